@@ -1,0 +1,1 @@
+"""Binaries for research: run them from a checkout, as `python -m experiments.train`."""

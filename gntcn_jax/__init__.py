@@ -1,0 +1,1 @@
+"""The 3D skeleton of every person in a video."""

@@ -1,0 +1,1 @@
+"""The `gntcn` command: flags, progress and messages."""

@@ -1,0 +1,1 @@
+"""From tracks of 2D keypoints to 3D poses."""

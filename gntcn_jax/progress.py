@@ -1,0 +1,26 @@
+"""Progress bars, which the command line turns on and library calls leave off."""
+
+import contextlib
+import contextvars
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import tqdm
+
+Item = TypeVar("Item")
+_SHOWN = contextvars.ContextVar("progress_shown", default=False)
+
+
+@contextlib.contextmanager
+def shown(enabled: bool = True) -> Iterator[None]:
+    """Draws the bars of everything that runs inside the block, on standard error."""
+    token = _SHOWN.set(enabled)
+    try:
+        yield
+    finally:
+        _SHOWN.reset(token)
+
+
+def bar(items: Iterable[Item], label: str, *, total: int | None = None, unit: str = "frame") -> Iterable[Item]:
+    """Yields `items`, counting them on a bar if bars are shown."""
+    return tqdm.tqdm(items, desc=label, total=total, unit=unit, mininterval=0.5, disable=not _SHOWN.get())

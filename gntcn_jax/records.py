@@ -1,0 +1,148 @@
+"""What the stages hand to each other: one row per person per frame, validated when the record is made."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from gntcn_jax import checks, skeleton
+from gntcn_jax.camera import Camera
+from gntcn_jax.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class _Rows:
+    """The frames of a video, and the frame of each row."""
+
+    image_size: tuple[int, int]
+    """Width and height in pixels, as displayed."""
+    timestamps: Float[np.ndarray, "t"]
+    """Seconds, one per frame of the video, also for frames with nobody."""
+    frame: Int[np.ndarray, "n"]
+    """Each row's index into `timestamps`."""
+    camera_rotation: Float[np.ndarray, "t 3 3"] | None = None
+    """Takes vectors from each frame's camera to the camera of the first frame of its shot. None: a still camera."""
+    shot: Int[np.ndarray, "t"] | None = None
+    """The number of scene cuts before each frame. None: there is no cut."""
+
+    def __post_init__(self) -> None:
+        self._set(image_size=checks.image_size(self.image_size), timestamps=checks.timestamps(self.timestamps))
+        self._set(frame=checks.frame(self.frame, len(self.timestamps)))
+        self._check_optional("camera_rotation", (len(self.timestamps), 3, 3), np.float64)
+        self._check_optional("shot", (len(self.timestamps),), np.int64)
+
+    def _set(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+
+    def _check_optional(self, name: str, shape: tuple[int | None, ...], dtype: Any) -> None:
+        if (value := getattr(self, name)) is not None:
+            self._set(**{name: checks.array(name, value, shape, dtype)})
+
+    def replace(self, **fields: Any) -> Self:
+        """A validated copy with other values in `fields`."""
+        return dataclasses.replace(self, **fields)
+
+    def _take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"], *names: str) -> Self:
+        columns = {name: getattr(self, name) for name in ("frame", "track_id", "confidence", *names)}
+        return self.replace(**{name: column[rows] for name, column in columns.items() if column is not None})
+
+
+def _tracks(track_id: Int[np.ndarray, "n"], frame: Int[np.ndarray, "n"]) -> Iterator[tuple[int, Int[np.ndarray, "m"]]]:
+    order = np.lexsort((frame, track_id))
+    ids, starts = np.unique(track_id[order], return_index=True)
+    return zip(ids.tolist(), np.split(order, starts)[1:], strict=True)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Keypoints(_Rows):
+    """2D detections. A joint with NaN in it becomes a missing joint, and missing joints' coordinates become 0."""
+
+    skeleton: str
+    """A key of `skeleton.LAYOUTS`."""
+    keypoints: Float[np.ndarray, "n points 2"]
+    """Pixels."""
+    confidence: Float[np.ndarray, "n points"]
+    """0 to 1. At 0 the joint is missing; under 0.5 it counts as occluded."""
+    track_id: Int[np.ndarray, "n"] | None = None
+    bone_confidence: Float[np.ndarray, "n 16"] | None = None
+    """Part-affinity scores of `skeleton.BONES`, 0 to 1."""
+    appearance: Float[np.ndarray, "n features"] | None = None
+    """Unit vectors whose dot product says how alike two people look; zeros where unknown."""
+    camera: Camera | None = None
+    """The camera that the detector worked with; `camera_rotation` holds for this one."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        rows, points = len(self.frame), len(skeleton.layout_points(self.skeleton))
+        name = f"keypoints (skeleton {self.skeleton})"
+        pixels = checks.array(name, self.keypoints, (rows, points, 2), np.float32, finite=False)
+        confidence = checks.confidence("confidence", self.confidence, (rows, points)) * np.isfinite(pixels).all(-1)
+        self._set(keypoints=np.where(confidence[..., None] > 0, pixels, 0), confidence=confidence)
+        self._check_optional("track_id", (rows,), np.int64)
+        self._check_optional("appearance", (rows, None), np.float16)
+        if self.bone_confidence is not None:
+            shape = (rows, skeleton.NUM_BONES)
+            self._set(bone_confidence=checks.confidence("bone_confidence", self.bone_confidence, shape))
+        for track, indices in self.tracks() if self.track_id is not None else ():
+            if (twice := np.diff(self.frame[indices]) == 0).any():
+                raise InputError(f"track {track} appears twice in frame {self.frame[indices[twice.argmax()]]}")
+
+    def tracks(self) -> Iterator[tuple[int, Int[np.ndarray, "m"]]]:
+        """Each track's id, in rising order, and its rows, by frame."""
+        if self.track_id is None:
+            raise ValueError("these keypoints have no identities yet")
+        return _tracks(self.track_id, self.frame)
+
+    def take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"]) -> Self:
+        """The same video with only `rows`."""
+        return self._take(rows, "keypoints", "bone_confidence", "appearance")
+
+    def joints(self) -> tuple[Float[np.ndarray, "n 17 2"], Float[np.ndarray, "n 17"]]:
+        """The pixels and confidences of our 17 joints. Those that the layout lacks are missing."""
+        return skeleton.from_layout(self.keypoints, self.skeleton), skeleton.from_layout(self.confidence, self.skeleton)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Poses(_Rows):
+    """3D skeletons. A track has a row for every frame from its first to its last."""
+
+    track_id: Int[np.ndarray, "n"]
+    joints: Float[np.ndarray, "n 17 3"]
+    """Metres, in the frame of that moment's camera: x right, y down, z forward."""
+    confidence: Float[np.ndarray, "n 17"]
+    """The detector's confidence; 0 where the joint was inferred rather than seen."""
+    camera: Camera
+    """Projects `joints` onto the image."""
+    up: Float[np.ndarray, "n 3"] | None = None
+    """The networks' estimate, from this person alone, of the direction against gravity. Shorter when less sure."""
+    camera_to_world: Float[np.ndarray, "t 4 4"] | None = None
+    """The rigid transform from each frame's camera to a level world: z up, the floor at 0."""
+    body: Mapping[str, Float[np.ndarray, "n parameters"]] = dataclasses.field(default_factory=dict)
+    """A fitted body model's parameters per row, under names that start with `smpl_`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        rows = len(self.frame)
+        self._set(
+            track_id=checks.array("track_id", self.track_id, (rows,), np.int64),
+            joints=checks.array("joints", self.joints, (rows, skeleton.NUM_JOINTS, 3), np.float32),
+            confidence=checks.confidence("confidence", self.confidence, (rows, skeleton.NUM_JOINTS)),
+            body={name: checks.array(name, values, (rows, None), np.float32) for name, values in self.body.items()},
+        )
+        self._check_optional("up", (rows, 3), np.float32)
+        self._check_optional("camera_to_world", (len(self.timestamps), 4, 4), np.float64)
+        for track, indices in self.tracks():
+            if (np.diff(self.frame[indices]) != 1).any():
+                raise InputError(f"track {track} must have exactly one row for each frame from its first to its last")
+
+    def tracks(self) -> Iterator[tuple[int, Int[np.ndarray, "m"]]]:
+        """Each track's id, in rising order, and its rows, by frame."""
+        return _tracks(self.track_id, self.frame)
+
+    def take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"]) -> Self:
+        """The same video with only `rows`."""
+        body = {name: values[rows] for name, values in self.body.items()}
+        return self.replace(body={})._take(rows, "joints", "up").replace(body=body)

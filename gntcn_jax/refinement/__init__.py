@@ -1,0 +1,1 @@
+"""Whole-video bundle adjustment (Arnab et al. 2019)."""

@@ -1,0 +1,1 @@
+"""The overlay video and the viewer page."""

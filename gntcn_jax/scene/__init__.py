@@ -1,0 +1,1 @@
+"""What the whole scene tells: up and the floor."""
