@@ -26,6 +26,7 @@ def test_plain_data_comes_back(protocol):
         "ordered": collections.OrderedDict(a=1),
     }
     loaded = safe_pickle.loads(pickle.dumps(data, protocol))
+    np.testing.assert_equal(list(loaded.pop("ragged")), list(data.pop("ragged")))
     np.testing.assert_equal(loaded, data)
     assert all(type(array) is np.ndarray and array.flags.writeable for array in loaded["arrays"])
 
