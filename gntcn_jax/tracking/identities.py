@@ -1,0 +1,62 @@
+"""From detections to identities."""
+
+import itertools
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from gntcn_jax.camera import Camera
+from gntcn_jax.records import Keypoints
+from gntcn_jax.tracking import joining, tracklets
+from gntcn_jax.tracking.sightings import Sightings, locate
+
+MIN_SEEN_S = 0.25
+"""A track that is not seen for this long within any one second is a phantom."""
+
+
+def link(keypoints: Keypoints, camera: Camera) -> Keypoints:
+    """Gives each person one `track_id`: 0, 1, ... in order of appearance, and from left to right within a frame.
+
+    Ids that come in are taken as the detector's tracklets. Phantoms, second skeletons on one person and rows without
+    a seen joint are left out; the rest come back ordered by frame and identity.
+    """
+    keypoints = keypoints.take(_seen_rows(keypoints))
+    if not len(keypoints.frame):
+        return keypoints.replace(track_id=np.zeros(0, int))
+    sightings = locate(keypoints, camera)
+    shot = np.zeros(len(keypoints.timestamps), int) if keypoints.shot is None else keypoints.shot
+    cuts = [0, *np.flatnonzero(np.diff(shot)) + 1, len(shot)]
+
+    track = np.full(len(keypoints.frame), -1)
+    for start, stop in itertools.pairwise(cuts):
+        rows = np.arange(*np.searchsorted(keypoints.frame, [start, stop]))
+        if len(rows):
+            rows = rows[~tracklets.twins(sightings.take(rows))]
+            seen = sightings.take(rows)
+            joined = joining.join(seen, tracklets.follow(seen))
+            real = _real(seen, joined, shot_s=np.ptp(keypoints.timestamps[start:stop]))
+            track[rows[real]] = rows[0] + joined[real]
+
+    rows = np.flatnonzero(track >= 0)
+    _, first_rows, track = np.unique(track[rows], return_index=True, return_inverse=True)
+    identity = first_rows.argsort().argsort()[track]
+    order = np.lexsort((identity, keypoints.frame[rows]))
+    return keypoints.take(rows[order]).replace(track_id=identity[order])
+
+
+def _seen_rows(keypoints: Keypoints) -> Int[np.ndarray, "m"]:
+    """The rows with a seen joint, by frame and from left to right, whatever order they came in."""
+    pixels, confidence = keypoints.joints()
+    rows = np.flatnonzero(confidence.any(1))
+    x, y = (np.vecmat(confidence, pixels)[rows] / confidence[rows].sum(1, keepdims=True)).T
+    return rows[np.lexsort((confidence[rows].sum(1), y, x, keypoints.frame[rows]))]
+
+
+def _real(sightings: Sightings, track: Int[np.ndarray, "n"], *, shot_s: float) -> Bool[np.ndarray, "n"]:
+    """The rows of tracks that are more than a blip. A very short shot asks for less."""
+    real = np.zeros(len(track), bool)
+    order = np.argsort(track, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(track[order])) + 1):
+        time, seen_s = sightings.time[rows], np.r_[0, np.cumsum(sightings.duration[rows])]
+        real[rows] = (seen_s[np.searchsorted(time, time + 1)] - seen_s[:-1]).max() >= min(MIN_SEEN_S, shot_s / 4)
+    return real

@@ -1,0 +1,88 @@
+"""Joining tracklets end to start, the surest joints first."""
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from scipy import sparse
+
+from gntcn_jax.tracking import cues, ends
+from gntcn_jax.tracking.sightings import Sightings, unit
+
+MAX_GAP_S = 3.5
+"""Three seconds hidden, and a moment for the detector to notice the return."""
+NEWCOMERS = 3e-4
+"""Per cubic metre: a track is continued where its person is more likely than this to be."""
+TYPICAL_GAP_S = 0.2
+REAL_AFTER_S = 0.15
+"""A track seen for this long is as likely a person as a phantom."""
+SURENESS = (0.99, 0.95, 0.8, 0.6, 0.4, 0.0, 0.0)
+"""The probability that a link needs in each round. Longer tracks tell more, so the doubtful links wait."""
+_ENDS_PER_BATCH = 64
+_BELIEF_STEPS = 100
+
+
+def join(sightings: Sightings, tracklet: Int[np.ndarray, "n"]) -> Int[np.ndarray, "n"]:
+    """A track number for each row. No track has two rows in a frame."""
+    track = tracklet
+    for sureness in SURENESS:
+        _, first_rows, track = np.unique(track, return_index=True, return_inverse=True)
+        before, after, odds = _candidates(sightings, track, first_rows)
+        chosen = _choose(before, after, _probabilities(before, after, odds), sureness) & (odds > 1)
+        links = sparse.coo_array((odds[chosen], (before[chosen], after[chosen])), shape=(len(first_rows),) * 2)
+        track = sparse.csgraph.connected_components(links, directed=False)[1][track]
+    return track
+
+
+def _candidates(
+    sightings: Sightings, track: Int[np.ndarray, "n"], first_rows: Int[np.ndarray, "k"]
+) -> tuple[Int[np.ndarray, "m"], Int[np.ndarray, "m"], Float[np.ndarray, "m"]]:
+    """Pairs of a track and one that may continue it, with the odds of that against an exit and a newcomer."""
+    last_rows = len(track) - 1 - np.unique(track[::-1], return_index=True)[1]
+    stops, starts = ends.describe(sightings, track, last_rows), ends.describe(sightings, track, first_rows)
+    strength = sightings.duration * sightings.confidence.max(1)
+    templates = unit(ends.total(track, sightings.appearance * strength[:, None].astype(np.float32)))
+    log_real = -np.log1p(REAL_AFTER_S / ends.total(track, strength))
+
+    by_start = np.argsort(first_rows)
+    low, high = np.searchsorted(starts.time[by_start], [stops.time, stops.time + MAX_GAP_S], side="right")
+    found = []
+    for batch in np.array_split(np.arange(len(low)), 1 + len(low) // _ENDS_PER_BATCH):
+        before = np.repeat(batch, (high - low)[batch])
+        after = np.concatenate([by_start[low[index] : high[index]] for index in batch])
+        gap = starts.time[after] - stops.time[before]
+        log_odds = (
+            cues.pose_and_motion(stops.take(before), starts.take(after))
+            + cues.appearance(templates[before], templates[after])
+            + (log_real[before] + log_real[after])
+            - np.log(NEWCOMERS * (1 + gap / TYPICAL_GAP_S))
+        )
+        likely = log_odds > 0
+        found.append((before[likely], after[likely], np.exp(np.minimum(log_odds[likely], 30))))
+    before, after, odds = map(np.concatenate, zip(*found, strict=True))
+    return before, after, odds
+
+
+def _probabilities(
+    before: Int[np.ndarray, "m"], after: Int[np.ndarray, "m"], odds: Float[np.ndarray, "m"]
+) -> Float[np.ndarray, "m"]:
+    """The probability of each link, given that an end takes at most one.
+
+    Loopy belief propagation (Williams and Lau 2014), whose time is linear in the number of links.
+    """
+
+    def unclaimed(end: Int[np.ndarray, "m"], claims: Float[np.ndarray, "m"]) -> Float[np.ndarray, "m"]:
+        return 1 / (1 + np.maximum(np.bincount(end, claims)[end] - claims, 0))
+
+    start_free = np.ones_like(odds)
+    for _ in range(_BELIEF_STEPS):
+        start_free = unclaimed(after, odds * unclaimed(before, odds * start_free))
+    belief = odds * start_free * unclaimed(before, odds * start_free)
+    return belief / (1 + belief)
+
+
+def _choose(
+    before: Int[np.ndarray, "m"], after: Int[np.ndarray, "m"], probability: Float[np.ndarray, "m"], sureness: float
+) -> Bool[np.ndarray, "m"]:
+    """The links that are sure enough, and the most probable at both of their ends."""
+    order = np.argsort(-probability, kind="stable")
+    best = [order[np.unique(end[order], return_index=True)[1]] for end in (before, after)]
+    return np.isin(np.arange(len(order)), np.intersect1d(*best)) & (probability > sureness)

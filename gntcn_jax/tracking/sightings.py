@@ -1,0 +1,88 @@
+"""Detections in rough 3D: where each joint is seen, and how far away the body is, judged by its apparent size."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from gntcn_jax import skeleton
+from gntcn_jax.camera import Camera, look_at
+from gntcn_jax.records import Keypoints
+
+# The shoulders' width and their distance from the nose give a close-up its size. They are often foreshortened.
+_SEGMENTS = np.concatenate([skeleton.SIZE_SEGMENTS, [(11, 14), (9, 11), (9, 14)]])
+_LENGTHS_M = skeleton.DEFAULT_HEIGHT_M * np.concatenate([skeleton.SIZE_FRACTIONS, [0.19, 0.15, 0.15]])
+_SEGMENT_WEIGHTS = np.concatenate([np.repeat([0.5, 0.7, 1.0, 0.5, 0.15], 2), [0.1, 0.1, 0.1]])
+_UNKNOWN_DISTANCE_M = 4.0
+_SLOWEST_SAMPLING_S = 0.2
+
+
+class Sightings(NamedTuple):
+    """One row per detection, in order of time. Directions are those of the shot's first camera."""
+
+    frame: Int[np.ndarray, "n"]
+    time: Float[np.ndarray, "n"]
+    duration: Float[np.ndarray, "n"]
+    """The seconds that the detection stands for."""
+    directions: Float[np.ndarray, "n 17 3"]
+    """Unit vectors from the camera to the joints."""
+    confidence: Float[np.ndarray, "n 17"]
+    distance: Float[np.ndarray, "n"]
+    """Metres from the camera, if the person is of default height."""
+    distance_weight: Float[np.ndarray, "n"]
+    """The share of the body that `distance` rests on: above 0, and at most 1."""
+    axes: Float[np.ndarray, "n 3 3"]
+    """Rows: right and down in the picture, and along the line of sight."""
+    appearance: Float[np.ndarray, "n features"]
+
+    def take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"] | slice) -> Self:
+        return self._make(column[rows] for column in self)
+
+
+def locate(keypoints: Keypoints, camera: Camera) -> Sightings:
+    """The sightings of `keypoints`, whose rows must be in order of time and have a seen joint each."""
+    pixels, confidence = keypoints.joints()
+    directions = unit(camera.rays(pixels)).astype(np.float32)
+    axes = look_at(np.einsum("nj,njk->nk", confidence, directions))
+    if keypoints.camera_rotation is not None:
+        first_from_camera = keypoints.camera_rotation[keypoints.frame].astype(np.float32)
+        directions, axes = directions @ first_from_camera.mT, axes @ first_from_camera.mT
+    return Sightings(
+        keypoints.frame,
+        keypoints.timestamps[keypoints.frame],
+        _durations(keypoints),
+        directions,
+        confidence,
+        *apparent_distance(directions, confidence),
+        axes,
+        np.zeros((len(pixels), 0)) if keypoints.appearance is None else keypoints.appearance,
+    )
+
+
+def unit(vectors: Float[np.ndarray, "*batch k"]) -> Float[np.ndarray, "*batch k"]:
+    """Zero vectors stay zero."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def apparent_distance(
+    directions: Float[np.ndarray, "n 17 3"], confidence: Float[np.ndarray, "n 17"]
+) -> tuple[Float[np.ndarray, "n"], Float[np.ndarray, "n"]]:
+    """The distance at which a default body looks this large, and the share of the body that was measured."""
+    start, end = _SEGMENTS.T
+    nearness = np.linalg.norm(directions[:, end] - directions[:, start], axis=-1) / _LENGTHS_M
+    weights = np.minimum(confidence[:, start], confidence[:, end]) * _SEGMENT_WEIGHTS / _SEGMENT_WEIGHTS.sum()
+    total = weights.sum(1) + 1e-6
+    # Foreshortening only ever shrinks a segment, so the mean leans towards the long ones.
+    mean_cube = ((weights * nearness**3).sum(1) + 1e-6 / _UNKNOWN_DISTANCE_M**3) / total
+    return mean_cube ** (-1 / 3), total
+
+
+def _durations(keypoints: Keypoints) -> Float[np.ndarray, "n"]:
+    """Each row's frame interval, or the detector's interval if it ran on every few frames only."""
+    if len(keypoints.timestamps) == 1:
+        return np.full(len(keypoints.frame), _SLOWEST_SAMPLING_S)
+    frames = np.unique(keypoints.frame)
+    stride = np.median(np.diff(frames)) if len(frames) > 1 else 1
+    steps = np.diff(keypoints.timestamps)
+    interval = np.minimum(np.r_[steps[0], steps], np.r_[steps, steps[-1]])[keypoints.frame]
+    return np.maximum(interval, np.minimum(stride * interval, _SLOWEST_SAMPLING_S))

@@ -1,0 +1,57 @@
+"""Short, sure tracklets: runs of detections that overlap from frame to frame, with no rival nearby."""
+
+import itertools
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from gntcn_jax.tracking.sightings import Sightings
+
+TWIN_M = 0.09
+"""Two skeletons whose joints lie this close, on average, are one person: bodies are thicker than that."""
+STEP_M = 0.15
+"""The largest sure step between two frames."""
+RIVAL_RATIO = 2.0
+"""A step is sure if every rival is this many times as far."""
+MAX_STEP_S = 0.21
+_MIN_SHARED_JOINTS = 3
+_OUTLIER_M = 0.5
+
+
+def separation(a: Sightings, b: Sightings) -> Float[np.ndarray, "a b"]:
+    """The mean distance in the image between the joints that two skeletons share, in metres at their place."""
+    weights = a.confidence[:, None] * b.confidence
+    distance = (a.distance * a.distance_weight)[:, None] + b.distance * b.distance_weight
+    distance /= a.distance_weight[:, None] + b.distance_weight
+    metres = np.linalg.norm(a.directions[:, None] - b.directions, axis=-1) * distance[..., None]
+    mean = (weights * np.minimum(metres, _OUTLIER_M)).sum(-1) / np.maximum(weights.sum(-1), 1e-12)
+    return np.where((weights > 0).sum(-1) >= _MIN_SHARED_JOINTS, mean, np.inf)
+
+
+def twins(sightings: Sightings) -> Bool[np.ndarray, "n"]:
+    """The rows that repeat a more confident row of their frame."""
+    repeats = np.zeros(len(sightings.frame), bool)
+    for rows in _frames(sightings):
+        if rows.stop - rows.start > 1:
+            people = sightings.take(rows)
+            rank = people.confidence.sum(1).argsort(kind="stable").argsort()
+            repeats[rows] = ((separation(people, people) < TWIN_M) & (rank[:, None] < rank)).any(1)
+    return repeats
+
+
+def follow(sightings: Sightings) -> Int[np.ndarray, "n"]:
+    """A tracklet number for each row."""
+    tracklet = np.arange(len(sightings.frame))
+    for before, after in itertools.pairwise(_frames(sightings)):
+        if sightings.time[after.start] - sightings.time[before.start] <= MAX_STEP_S:
+            steps = separation(sightings.take(before), sightings.take(after))
+            rivals = sum((steps <= RIVAL_RATIO * steps.min(k, keepdims=True)).sum(k, keepdims=True) for k in (0, 1))
+            nearest = (steps == steps.min(0)) & (steps == steps.min(1, keepdims=True))
+            old, new = np.nonzero(nearest & (rivals == 2) & (steps < STEP_M))
+            tracklet[after.start + new] = tracklet[before.start + old]
+    return tracklet
+
+
+def _frames(sightings: Sightings) -> list[slice]:
+    _, starts = np.unique(sightings.frame, return_index=True)
+    return [slice(*bounds) for bounds in itertools.pairwise([*starts, len(sightings.frame)])]
