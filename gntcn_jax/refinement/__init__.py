@@ -1,1 +1,6 @@
-"""Whole-video bundle adjustment (Arnab et al. 2019)."""
+"""Bundle adjustment over the whole video (Arnab, Doersch and Zisserman 2019). See docs/refinement.md."""
+
+from gntcn_jax.refinement.adjustment import refine
+from gntcn_jax.refinement.energy import Weights
+
+__all__ = ["Weights", "refine"]

@@ -1,0 +1,50 @@
+"""Whole-video bundle adjustment of everyone in a `Poses`."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from gntcn_jax import progress, skeleton
+from gntcn_jax.records import Keypoints, Poses
+from gntcn_jax.refinement import evidence, solver, windows
+from gntcn_jax.refinement.body import Body, Skeleton
+from gntcn_jax.refinement.energy import Weights
+
+_LOG = logging.getLogger(__name__)
+
+
+def refine(
+    poses: Poses,
+    keypoints: Keypoints,
+    *,
+    heights: Mapping[int, float] | None = None,
+    smpl: Path | None = None,
+    weights: Weights | None = None,
+) -> Poses:
+    """Fits one body per track to the networks' `poses` and to the `keypoints` of the same video.
+
+    The result has the same rows. Each track's median `skeleton.stature` is its entry in `heights`, or else stays as
+    it was. With `smpl`, the path of a model file, that body is fitted, and `Poses.body` holds its parameters.
+    A track whose solve fails is returned as it came, with a warning.
+    """
+    body: Body = Skeleton()
+    joints, confidence = poses.joints.copy(), poses.confidence.copy()
+    parameters: dict[str, np.ndarray] = {}
+    tracks = evidence.gather(poses, keypoints)
+    for track in progress.bar(tracks, "refining", total=len(np.unique(poses.track_id)), unit="track"):
+        track_id = int(poses.track_id[track.rows[0]])
+        try:
+            motion = windows.fit(body, track, weights or Weights())
+        except solver.SolveError as error:
+            _LOG.warning("track %d is left unrefined: %s", track_id, error)
+            continue
+        fitted = body.joints(motion) @ track.still_from_camera
+        height = (heights or {}).get(track_id, np.median(skeleton.stature(poses.joints[track.rows])))
+        scale = float(height / np.median(skeleton.stature(fitted)))  # about the camera, so no pixel moves
+        joints[track.rows] = scale * fitted
+        confidence[track.rows[track.intruded]] = 0
+        for name, values in body.parameters(motion, track.still_from_camera.mT, scale).items():
+            parameters.setdefault(name, np.zeros((len(joints), values.shape[1])))[track.rows] = values
+    return poses.replace(joints=joints, confidence=confidence, body=parameters)
