@@ -1,0 +1,20 @@
+"""Levelled poses in the world frame: z up, the floor at 0, each shot's first camera above the origin, facing +y."""
+
+import numpy as np
+from jaxtyping import Float
+
+from gntcn_jax.errors import InputError
+from gntcn_jax.records import Poses
+
+
+def camera_to_world(poses: Poses) -> Float[np.ndarray, "t 4 4"]:
+    """The transforms of poses that must have them."""
+    if poses.camera_to_world is None:
+        raise InputError("the poses have no camera_to_world; pass them through gntcn_jax.scene.level first")
+    return poses.camera_to_world
+
+
+def world_joints(poses: Poses) -> Float[np.ndarray, "n 17 3"]:
+    """Every row's joints in the world frame, in metres."""
+    transforms = camera_to_world(poses).astype(np.float32)[poses.frame]
+    return poses.joints @ transforms[:, :3, :3].mT + transforms[:, None, :3, 3]
