@@ -14,6 +14,7 @@ from typing import Any, SupportsIndex
 
 import tensorflow_datasets as tfds
 
+from datasets import files
 from datasets.base import LocalBuilder
 from gntcn_jax.errors import InputError
 
@@ -44,10 +45,10 @@ def prepare(name: str, source_dir: Folder, data_dir: Folder | None = None, **opt
     `options` are the fields of the builder's `Config`.
     """
     source, builder = Path(source_dir).expanduser().resolve(), _builder(name, data_dir, **options)
-    if not source.is_dir():
-        raise InputError(f"{source_dir}: no such folder. {builder.expected()}")
+    builder.check_source(source)
     target = Path(builder.data_dir)
-    target.parent.mkdir(parents=True, exist_ok=True)
+    with files.blaming(builder.data_dir_root):
+        target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".gntcn-", dir=builder.data_dir_root) as scratch:
         draft = _builder(name, scratch, **options)
         draft.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=source))

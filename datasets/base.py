@@ -9,12 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow_datasets as tfds
 
+from gntcn_jax import progress
 from gntcn_jax.errors import InputError
 
 Example = dict[str, Any]
 
 # Some TFDS releases ask their cloud bucket about every data set, and offer no public switch.
 tfds.core.utils.gcs_utils._is_gcs_disabled = True
+tfds.disable_progress_bar()
 
 
 def tensor(*shape: int | None, dtype: Any = np.float32) -> tfds.features.Tensor:
@@ -27,6 +29,8 @@ class LocalBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
 
     VERSION = tfds.core.Version("1.0.0")
     FEATURES: ClassVar[Mapping[str, Any]]
+    LANDMARKS: ClassVar[tuple[str, ...]] = ()
+    """Patterns of files, one of which a source folder holds. Without any, every folder is tried."""
     Config: ClassVar[type] = tfds.core.BuilderConfig
     """A dataclass whose further fields are the options of `datasets.prepare`. `builder_config` is its instance."""
 
@@ -34,12 +38,27 @@ class LocalBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
     def read(self, source: Path) -> Mapping[str, Iterable[Example]]:
         """Each split's examples, lazily. Splits without any are left out of the data set."""
 
-    def expected(self) -> str:
-        """What the source folder must hold, for messages."""
-        return " ".join(self.MANUAL_DOWNLOAD_INSTRUCTIONS.split())
+    def check_source(self, source: Path) -> None:
+        """Refuses a folder without the data set, and says so if the data set lies a little above or below it."""
+        if not source.is_dir():
+            raise self._refusal(source, "not a folder")
+        nearby = itertools.chain([source], source.glob("*/"), source.glob("*/*/"), source.parents[:1])
+        holder = next((folder for folder in nearby if any(any(folder.glob(mark)) for mark in self.LANDMARKS)), None)
+        if self.LANDMARKS and holder != source:
+            raise self._refusal(
+                source, f"{self.name} is not here" + (f", but seems to be in {holder}" if holder else "")
+            )
+
+    def _refusal(self, source: Path, cause: str) -> InputError:
+        return InputError(f"{source}: {cause}. {' '.join(self.MANUAL_DOWNLOAD_INSTRUCTIONS.split())}")
 
     def _create_builder_config(self, builder_config: Any, version: Any) -> Any:
         return builder_config  # every label is welcome; TFDS warns of those that a class does not list
+
+    def _log_download_bytes(self) -> None:
+        """TFDS would print that it downloads, and the name of a scratch folder."""
+
+    _log_download_done = _log_download_bytes
 
     def _info(self) -> tfds.core.DatasetInfo:
         features = tfds.features.FeaturesDict(dict(self.FEATURES))
@@ -50,13 +69,13 @@ class LocalBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
         for split, examples in self.read(source).items():
             rest = iter(examples)
             if (first := next(rest, None)) is not None:
-                splits[split] = self._generate_examples(itertools.chain([first], rest))
+                splits[split] = self._generate_examples(split, itertools.chain([first], rest))
         if not splits:
-            raise InputError(f"{source}: found nothing to read. {self.expected()}")
+            raise self._refusal(source, "found nothing to read")
         return splits
 
-    def _generate_examples(self, examples: Iterable[Example]) -> Iterator[tuple[int, Example]]:
-        for index, example in enumerate(examples):
+    def _generate_examples(self, split: str, examples: Iterable[Example]) -> Iterator[tuple[int, Example]]:
+        for index, example in enumerate(progress.bar(examples, split, unit=" examples")):
             yield index, {key: _cast(value, self.FEATURES[key]) for key, value in example.items()}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from datasets.base import Example, tensor
 from gntcn_jax.camera import Camera
@@ -13,8 +13,9 @@ from gntcn_jax.skeleton import NUM_JOINTS
 
 FILMED = {
     "name": tfds.features.Text(doc="Unique within the data set."),
-    "sequence": tfds.features.Text(doc="The video. People who share one are neighbours in their split."),
+    "sequence": tfds.features.Text(doc="The view. People who share one are neighbours in their split."),
     "action": tfds.features.Text(doc="Empty if the data set names none."),
+    "video": tfds.features.Text(doc="The video or folder of images, relative to the download; empty if unknown."),
     "fps": tfds.features.Scalar(np.float32),
     "image_size": tensor(2, dtype=np.int32),  # width, height
     "intrinsics": tensor(4),  # fx, fy, cx, cy
@@ -43,6 +44,7 @@ def filmed(
         "name": name,
         "sequence": sequence,
         "action": "",
+        "video": "",
         "fps": fps,
         "image_size": image_size,
         "intrinsics": camera.intrinsics,
@@ -53,6 +55,11 @@ def filmed(
         "confidence": np.zeros((frames, NUM_JOINTS)),
         "up": np.zeros(3),
     } | others
+
+
+def blanked(joints: Float[np.ndarray, "t 17 3"], valid: Bool[np.ndarray, "t"]) -> Float[np.ndarray, "t 17 3"]:
+    """`joints`, with those of invalid frames on the optical axis, where they project to finite pixels."""
+    return np.where(valid[:, None, None], joints, (0, 0, 1))
 
 
 def camera_of(example: Example) -> Camera:
