@@ -1,0 +1,48 @@
+"""JSON for programs without NumPy: the clip, and a list of people with one entry per frame in each array."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gntcn_jax import scene, skeleton
+from gntcn_jax.formats.exports.angles import joint_angles
+from gntcn_jax.records import Poses
+
+FORMAT_VERSION = 1
+
+
+def write(poses: Poses, tracks: Collection[int], path: Path) -> None:
+    world = None if poses.camera_to_world is None else scene.world_joints(poses)
+    people = [
+        {
+            "track_id": track,
+            "frame": poses.frame[rows],
+            "joints": poses.joints[rows],
+            "world_joints": None if world is None else world[rows],
+            "confidence": poses.confidence[rows],
+            "angles_deg": {name: degrees.round(2) for name, degrees in joint_angles(poses.joints[rows]).items()},
+        }
+        for track, rows in poses.tracks()
+        if track in tracks
+    ]
+    content = {
+        "format_version": FORMAT_VERSION,
+        "image_size": poses.image_size,
+        "intrinsics": poses.camera.intrinsics,
+        "distortion": poses.camera.distortion,
+        "joint_names": skeleton.JOINT_NAMES,
+        "bones": skeleton.BONES,
+        "timestamps": poses.timestamps,
+        "camera_to_world": poses.camera_to_world,
+        "people": people,
+    }
+    with path.open("w", encoding="ascii") as file:
+        json.dump(content, file, default=_listed, separators=(",", ":"))
+
+
+def _listed(array: np.ndarray) -> Any:
+    """Called as each array's turn comes, so that only one at a time exists as Python numbers."""
+    return (array.astype(float).round(6) if array.dtype.kind == "f" else array).tolist()

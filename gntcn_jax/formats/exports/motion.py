@@ -1,0 +1,71 @@
+"""Each person's joints in the level world, at the one constant frame rate that animation and marker files need."""
+
+import dataclasses
+from collections.abc import Collection, Iterator
+
+import numpy as np
+from jaxtyping import Float
+from scipy import interpolate
+
+from gntcn_jax import scene
+from gntcn_jax.errors import InputError
+from gntcn_jax.records import Poses
+
+WORLD_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+"""To the axes of glTF, BVH and OpenSim. Blender's importers undo exactly this."""
+MARKER_NAMES = (
+    *("Hip", "RHip", "RKnee", "RAnkle", "LHip", "LKnee", "LAnkle", "Spine", "Neck", "Nose", "Head"),
+    *("LShoulder", "LElbow", "LWrist", "RShoulder", "RElbow", "RWrist"),
+)
+"""Our joints as OpenPose and Pose2Sim name them, so that marker sets made for those fit."""
+MAX_FRAMES = 2**22
+_ONE_FRAME_FPS = 30.0
+_CLOCK_ROUNDING_S = 1e-3
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Motion:
+    track: int
+    fps: float
+    clip_start_s: float
+    """The timestamp of the clip's frame 0."""
+    first_frame: int
+    """The frames of the clip that pass before this person appears."""
+    joints: Float[np.ndarray, "frames 17 3"]
+    """Metres, in the world frame: z up."""
+
+    @property
+    def seconds(self) -> Float[np.ndarray, "frames"]:
+        """Since the clip's frame 0."""
+        return (self.first_frame + np.arange(len(self.joints))) / self.fps
+
+
+def frame_rate(timestamps: Float[np.ndarray, "t"]) -> float:
+    """The rate of the usual step; a whole or an NTSC rate where the timestamps differ from it by rounding alone."""
+    steps = np.diff(timestamps)
+    if not len(steps):
+        return _ONE_FRAME_FPS
+    usual = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.25]
+    rate = float(1 / usual.mean())
+    standard = min(round(rate), round(rate * 1.001) / 1.001, key=lambda candidate: abs(candidate - rate))
+    return float(standard) if abs(standard / rate - 1) * usual.sum() < min(_CLOCK_ROUNDING_S, usual.min() / 2) else rate
+
+
+def motions(poses: Poses, tracks: Collection[int]) -> Iterator[Motion]:
+    """The people in `tracks`, by rising id. Frames off the constant rate are interpolated linearly."""
+    fps, joints = frame_rate(poses.timestamps), scene.world_joints(poses)
+    position = (poses.timestamps - poses.timestamps[0]) * fps
+    if position[-1] >= MAX_FRAMES:
+        raise InputError(f"at {fps:g} fps the clip has {position[-1] + 1:.0f} frames; the limit is {MAX_FRAMES}")
+    for track, rows in poses.tracks():
+        if track in tracks:
+            given = position[poses.frame[rows]]
+            wanted = np.arange(round(given[0]), round(given[-1]) + 1)
+            curve = interpolate.make_interp_spline(given, joints[rows], k=min(1, len(rows) - 1))
+            yield Motion(
+                track=track,
+                fps=fps,
+                clip_start_s=float(poses.timestamps[0]),
+                first_frame=int(wanted[0]),
+                joints=curve(wanted.clip(given[0], given[-1])),
+            )
