@@ -22,7 +22,7 @@ _ROUNDS = 40
 _SPREAD_FLOOR = 0.1  # about 6 degrees: directions lie on spheres, so some variances would else be next to nothing
 
 
-def sample(clips: datasets.Source, count: int, rng: np.random.Generator) -> Float[np.ndarray, "count 27"]:
+def sample(clips: datasets.Source, count: int, rng: np.random.Generator) -> Float[np.ndarray, "27 count"]:
     """Features of frames drawn by their clip's weight, each with its mirror image."""
     poses, weights = [], []
     for index in range(len(clips)):
@@ -31,24 +31,24 @@ def sample(clips: datasets.Source, count: int, rng: np.random.Generator) -> Floa
         weights.append(np.full(len(poses[-1]), float(clip["weight"])))
     weight = np.concatenate(weights)
     joints = rng.choice(np.concatenate(poses), count // 2, p=weight / weight.sum())
-    return prior.features(np.concatenate([joints, joints[:, skeleton.MIRRORED_JOINTS] * (-1, 1, 1)]))
+    return prior.features(np.concatenate([joints, joints[:, skeleton.MIRRORED_JOINTS] * (-1, 1, 1)]).T)
 
 
-def _maximise(values: Float[np.ndarray, "n d"], shares: Float[np.ndarray, "k n"]) -> prior.Mixture:
+def _maximise(values: Float[np.ndarray, "d n"], shares: Float[np.ndarray, "k n"]) -> prior.Mixture:
     mass = shares.sum(1)
-    means = shares @ values / mass[:, None]
-    scatter = np.stack([np.cov(values.T, aweights=share, ddof=0) for share in shares])
-    covariances = scatter + _SPREAD_FLOOR**2 * np.eye(values.shape[1])
+    means = shares @ values.T / mass[:, None]
+    scatter = np.stack([np.cov(values, aweights=share, ddof=0) for share in shares])
+    covariances = scatter + _SPREAD_FLOOR**2 * np.eye(len(values))
     offsets = np.linalg.slogdet(covariances).logabsdet - 2 * np.log(mass)
-    return prior.Mixture(means, np.linalg.cholesky(np.linalg.inv(covariances)), offsets - offsets.min())
+    return prior.Mixture(means, np.linalg.cholesky(np.linalg.inv(covariances)).mT, offsets - offsets.min())
 
 
-def fit(values: Float[np.ndarray, "n d"], components: int, rng: np.random.Generator) -> prior.Mixture:
+def fit(values: Float[np.ndarray, "d n"], components: int, rng: np.random.Generator) -> prior.Mixture:
     """Expectation-maximisation, from clusters around seeds that lie far apart (as in k-means++)."""
-    squares = [((values - rng.choice(values)) ** 2).sum(-1)]
+    squares = [((values.T - rng.choice(values.T)) ** 2).sum(-1)]
     while len(squares) < components:
         nearest = np.min(squares, axis=0)
-        squares.append(((values - rng.choice(values, p=nearest / nearest.sum())) ** 2).sum(-1))
+        squares.append(((values.T - rng.choice(values.T, p=nearest / nearest.sum())) ** 2).sum(-1))
     mixture = _maximise(values, np.eye(components)[np.argmin(squares, axis=0)].T)
     for _ in range(_ROUNDS):
         mixture = _maximise(values, scipy.special.softmax(-prior.component_costs(mixture, values) / 2, axis=0))

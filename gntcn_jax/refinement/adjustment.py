@@ -11,6 +11,7 @@ from gntcn_jax.records import Keypoints, Poses
 from gntcn_jax.refinement import evidence, solver, windows
 from gntcn_jax.refinement.body import Body, Skeleton
 from gntcn_jax.refinement.energy import Weights
+from gntcn_jax.refinement.smpl import Smpl
 
 _LOG = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ def refine(
     it was. With `smpl`, the path of a model file, that body is fitted, and `Poses.body` holds its parameters.
     A track whose solve fails is returned as it came, with a warning.
     """
-    body: Body = Skeleton()
+    body: Body = Skeleton() if smpl is None else Smpl.read(Path(smpl))
     joints, confidence = poses.joints.copy(), poses.confidence.copy()
     parameters: dict[str, np.ndarray] = {}
     tracks = evidence.gather(poses, keypoints)
@@ -40,7 +41,7 @@ def refine(
         except solver.SolveError as error:
             _LOG.warning("track %d is left unrefined: %s", track_id, error)
             continue
-        fitted = body.joints(motion) @ track.still_from_camera
+        fitted = body.joints(motion).T @ track.still_from_camera
         height = (heights or {}).get(track_id, np.median(skeleton.stature(poses.joints[track.rows])))
         scale = float(height / np.median(skeleton.stature(fitted)))  # about the camera, so no pixel moves
         joints[track.rows] = scale * fitted

@@ -47,16 +47,16 @@ class Weights:
 class Evidence(NamedTuple):
     """What is known of one person, in the still frame."""
 
-    network: Float[Any, "t 17 3"]
+    network: Float[Any, "3 17 t"]
     """The networks' joints."""
-    trust: Float[Any, "t 17"]
+    trust: Float[Any, "17 t"]
     """The weight of each of them, 0 to 1."""
-    sight: Float[Any, "t 3"]
+    sight: Float[Any, "3 t"]
     """The unit vector towards the person."""
     distance: Float[Any, "t"]
-    rays: Float[Any, "t candidates 17 3"]
+    rays: Float[Any, "3 17 candidates t"]
     """Unit vectors towards the keypoints of the detections that may show this person."""
-    certainty: Float[Any, "t candidates 17"]
+    certainty: Float[Any, "17 candidates t"]
     """The weight of each keypoint, 0 to 1."""
 
 
@@ -70,70 +70,70 @@ def huber(square: Float[Any, "*batch"], knee: float) -> Float[Array, "*batch"]:
     return 2 * square / (1 + jnp.sqrt(1 + square / knee**2))  # this form has no cancellation near 0
 
 
-def capped(errors: Float[Array, "*batch 17 3"], weight: Float[Any, "*batch 17"], weights: Weights) -> Array:
+def capped(errors: Float[Array, "3 17 *batch"], weight: Float[Any, "17 *batch"], weights: Weights) -> Array:
     """The robust, weighted error of a pose, less that of an outlier, and at most 0.
 
     Counting down from the cap, rather than up from 0, keeps a detection from looking good by having few joints.
     """
     cost = cauchy(squared(errors), weights.robust_error_m) - cauchy(weights.outlier_m**2, weights.robust_error_m)
-    return jnp.minimum((weight * cost).sum(-1), 0)
+    return jnp.minimum((weight * cost).sum(0), 0)
 
 
-def acceleration(values: Float[Array, "t j 3"], stencil: Float[Any, "t 2"]) -> Float[Array, "t j 3"]:
+def acceleration(values: Float[Array, "3 j t"], stencil: Float[Any, "2 t"]) -> Float[Array, "3 j t"]:
     """Second derivatives in real time. See `smoothing.stencil`."""
-    steps = jnp.pad(values[1:] - values[:-1], ((1, 1), (0, 0), (0, 0)))
-    return stencil[:, 1, None, None] * steps[1:] - stencil[:, 0, None, None] * steps[:-1]
+    steps = jnp.pad(values[..., 1:] - values[..., :-1], ((0, 0), (0, 0), (1, 1)))
+    return stencil[1] * steps[..., 1:] - stencil[0] * steps[..., :-1]
 
 
-def reprojection(joints: Float[Array, "t 17 3"], evidence: Evidence, weights: Weights) -> Float[Array, "t"]:
+def reprojection(joints: Float[Array, "3 17 t"], evidence: Evidence, weights: Weights) -> Float[Array, "t"]:
     """E_R: the distance in the image to the best-matching detection, or a constant if none is near."""
-    errors = (unit(joints)[:, None] - evidence.rays) * evidence.distance[:, None, None, None]
-    return capped(errors, evidence.certainty, weights).min(-1) / weights.keypoint_m**2
+    errors = (unit(joints)[:, :, None] - evidence.rays) * evidence.distance
+    return capped(errors, evidence.certainty, weights).min(0) / weights.keypoint_m**2
 
 
-def _roughness(values: Float[Array, "t j 3"], stencil: Float[Any, "t 2"], weights: Weights) -> Float[Array, "t"]:
-    return huber(squared(acceleration(values, stencil)), weights.robust_acceleration_m_s2).sum(-1)
+def _roughness(values: Float[Array, "3 j t"], stencil: Float[Any, "2 t"], weights: Weights) -> Float[Array, "t"]:
+    return huber(squared(acceleration(values, stencil)), weights.robust_acceleration_m_s2).sum(0)
 
 
-def joint_smoothness(joints: Float[Array, "t 17 3"], stencil: Float[Any, "t 2"], weights: Weights) -> Float[Array, "t"]:
+def joint_smoothness(joints: Float[Array, "3 17 t"], stencil: Float[Any, "2 t"], weights: Weights) -> Float[Array, "t"]:
     """E_T on the 3D joints, about their centre."""
     return _roughness(joints - joints.mean(1, keepdims=True), stencil, weights) / weights.joint_acceleration_m_s2**2
 
 
 def image_smoothness(
-    joints: Float[Array, "t 17 3"], evidence: Evidence, stencil: Float[Any, "t 2"], weights: Weights
+    joints: Float[Array, "3 17 t"], evidence: Evidence, stencil: Float[Any, "2 t"], weights: Weights
 ) -> Float[Array, "t"]:
     """E_T on the 2D joints."""
-    return _roughness(unit(joints), stencil * evidence.distance[:, None], weights) / weights.image_acceleration_m_s2**2
+    return _roughness(unit(joints), stencil * evidence.distance, weights) / weights.image_acceleration_m_s2**2
 
 
-def centre_smoothness(centre: Float[Array, "t 3"], stencil: Float[Any, "t 2"], weights: Weights) -> Float[Array, "t"]:
+def centre_smoothness(centre: Float[Array, "3 t"], stencil: Float[Any, "2 t"], weights: Weights) -> Float[Array, "t"]:
     """E_T on the position, which takes the place of the poster's weak-perspective camera."""
     return _roughness(centre[:, None], stencil, weights) / weights.centre_acceleration_m_s2**2
 
 
-def closeness(joints: Float[Array, "t 17 3"], evidence: Evidence, weights: Weights) -> Float[Array, "t"]:
+def closeness(joints: Float[Array, "3 17 t"], evidence: Evidence, weights: Weights) -> Float[Array, "t"]:
     """E_P, first part: the distance to the networks' result, or a constant if that is an outlier.
 
     The shift of the whole body along the line of sight counts apart, since it is far less certain than the rest.
     """
     errors = joints - evidence.network
-    farther = (errors.mean(1) * evidence.sight).sum(-1)
-    pose = capped(errors - (farther[:, None] * evidence.sight)[:, None], evidence.trust, weights)
+    farther = (errors.mean(1) * evidence.sight).sum(0)
+    pose = capped(errors - (farther * evidence.sight)[:, None], evidence.trust, weights)
     distance = cauchy((farther / evidence.distance / weights.network_distance) ** 2, 2.0)
-    return pose / weights.network_joint_m**2 + evidence.trust.mean(-1) * distance
+    return pose / weights.network_joint_m**2 + evidence.trust.mean(0) * distance
 
 
-def implausibility(joints: Float[Array, "t 17 3"], mixture: prior.Mixture, weights: Weights) -> Float[Array, "t"]:
+def implausibility(joints: Float[Array, "3 17 t"], mixture: prior.Mixture, weights: Weights) -> Float[Array, "t"]:
     """E_P, second part: the cost under the mixture's nearest component, or a constant for a pose unlike any."""
     cost = prior.component_costs(mixture, prior.features(joints)).min(0)
     return weights.pose_prior * jnp.minimum(cost, weights.outlier_pose)
 
 
 def total(
-    joints: Float[Array, "t 17 3"],
+    joints: Float[Array, "3 17 t"],
     evidence: Evidence,
-    stencil: Float[Any, "t 2"],
+    stencil: Float[Any, "2 t"],
     mixture: prior.Mixture,
     weights: Weights,
 ) -> Float[Array, "t"]:

@@ -26,7 +26,7 @@ class Track(NamedTuple):
     piece: Int[np.ndarray, "t"]
     """Changes at a scene cut, across which nothing is smoothed."""
     still_from_camera: Float[np.ndarray, "t 3 3"]
-    guess: Float[np.ndarray, "t 17 3"]
+    guess: Float[np.ndarray, "3 17 t"]
     """The networks' joints, lightly smoothed, and bridged over intruders."""
     intruded: Bool[np.ndarray, "t"]
     """Where the track's own detection shows someone else."""
@@ -48,7 +48,7 @@ def _still_from_camera(poses: Poses, frames: Int[np.ndarray, "n"]) -> Float[np.n
 
 def _detections(poses: Poses, keypoints: Keypoints) -> _Detections:
     pixels, confidence = keypoints.joints()
-    rays = unit(poses.camera.rays(pixels)) @ _still_from_camera(poses, keypoints.frame).mT
+    rays = unit(poses.camera.rays(pixels).T).T @ _still_from_camera(poses, keypoints.frame).mT
     return _Detections(np.pad(rays.astype(np.float32), ((0, 1), (0, 0), (0, 0))), np.pad(confidence, ((0, 1), (0, 0))))
 
 
@@ -95,7 +95,7 @@ def _nearest_unclaimed(
     inside = slice(*np.searchsorted(unclaimed_frames, [frames[0], frames[-1] + 1]))
     others, rows = unclaimed[inside], unclaimed_frames[inside] - frames[0]
     others, rows = others[others != own[rows]], rows[others != own[rows]]
-    angles = np.linalg.norm(unit(guess[rows]) - detections.rays[others], axis=-1)
+    angles = np.linalg.norm(unit(guess[rows].T).T - detections.rays[others], axis=-1)
     order = np.argsort(np.average(angles, axis=-1, weights=detections.confidence[others] + 1e-9))
     nearest, (found, first) = np.full(len(frames), -1), np.unique(rows[order], return_index=True)
     nearest[found] = others[order[first]]
@@ -126,13 +126,13 @@ def gather(poses: Poses, keypoints: Keypoints) -> Iterator[Track]:
     for _, rows in poses.tracks():
         other = _nearest_unclaimed(guess[rows], poses.frame[rows], own[rows], detections, unclaimed, unclaimed_frames)
         candidates = np.stack([np.where(intruded[rows], -1, own[rows]), other], -1)
-        centre = guess[rows].mean(1)
+        centre = guess[rows].mean(1).T
         evidence = Evidence(
-            network=network[rows],
-            trust=np.where(poses.confidence[rows] >= _SEEN, 1, _INFERRED_TRUST) * ~intruded[rows, None],
+            network=network[rows].T,
+            trust=np.where(poses.confidence[rows].T >= _SEEN, 1, _INFERRED_TRUST) * ~intruded[rows],
             sight=unit(centre),
-            distance=np.maximum(np.linalg.norm(centre, axis=-1), _NEAREST_M),
-            rays=detections.rays[candidates],
-            certainty=detections.confidence[candidates] ** 2,
+            distance=np.maximum(np.linalg.norm(centre, axis=0), _NEAREST_M),
+            rays=detections.rays[candidates].T,
+            certainty=detections.confidence[candidates].T ** 2,
         )
-        yield Track(rows, times[rows], shot[rows], still_from_camera[rows], guess[rows], intruded[rows], evidence)
+        yield Track(rows, times[rows], shot[rows], still_from_camera[rows], guess[rows].T, intruded[rows], evidence)

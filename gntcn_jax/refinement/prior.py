@@ -22,7 +22,7 @@ _SEGMENTS = np.stack([_TRUNK, *(_JOINT[end] - _JOINT[start] for start, end in _P
 class Mixture(NamedTuple):
     means: Float[Any, "k 27"]
     whiteners: Float[Any, "k 27 27"]
-    """`(features - mean) @ whitener` has unit covariance."""
+    """`whitener @ (features - mean)` has unit covariance."""
     offsets: Float[Any, "k"]
     """Each component's cost at its mean."""
 
@@ -34,17 +34,17 @@ def load() -> Mixture:
         return Mixture(**arrays)
 
 
-def features(joints: Float[Any, "t 17 3"]) -> Float[Any, "t 27"]:
+def features(joints: Float[Any, "3 17 t"]) -> Float[Any, "27 t"]:
     """The directions of the shoulder line and the eight limb bones, in axes given by the trunk and the hips.
 
     They ignore position, orientation and proportions, and the spine and head, which detectors place differently.
     """
     segments = _SEGMENTS @ joints
-    axes = geometry.frame(segments[:, 0], segments[:, 1])
-    return (geometry.unit(segments[:, 2:])[:, :, None] * axes[:, None]).sum(-1).reshape(len(joints), -1)
+    axes = geometry.axes(segments[:, 0], segments[:, 1])
+    return (geometry.unit(segments[:, 2:])[:, :, None] * axes[:, None]).sum(0).reshape(-1, joints.shape[-1])
 
 
-def component_costs(mixture: Mixture, values: Float[Any, "t 27"]) -> Float[Any, "k t"]:
+def component_costs(mixture: Mixture, values: Float[Any, "27 t"]) -> Float[Any, "k t"]:
     """Twice the negative log of each component's share of the density, up to one constant."""
-    white = (values - mixture.means[:, None]) @ mixture.whiteners
-    return geometry.squared(white) + mixture.offsets[:, None]
+    white = mixture.whiteners @ (values - mixture.means[..., None])
+    return (white * white).sum(1) + mixture.offsets[:, None]

@@ -7,23 +7,23 @@ from jaxtyping import Bool, Float
 _SHORTEST_STEP_S = 0.002  # files with nearly equal timestamps would otherwise give boundless accelerations
 
 
-def stencil(times: Float[np.ndarray, "t"], linked: Bool[np.ndarray, "t-1"]) -> Float[np.ndarray, "t 2"]:
+def stencil(times: Float[np.ndarray, "t"], linked: Bool[np.ndarray, "t-1"]) -> Float[np.ndarray, "2 t"]:
     """The factors (a, b) of each row's acceleration, b (next - this) - a (this - previous).
 
     They are 0 for a row that is not `linked` to both its neighbours.
     """
     steps = np.maximum(np.diff(times), _SHORTEST_STEP_S)
-    pairs = np.stack([steps[:-1], steps[1:]], -1)
-    factors = np.zeros((len(times), 2))
-    factors[1:-1] = (linked[:-1] & linked[1:])[:, None] / (pairs * pairs.mean(-1, keepdims=True))
+    pairs = np.stack([steps[:-1], steps[1:]])
+    factors = np.zeros((2, len(times)))
+    factors[:, 1:-1] = (linked[:-1] & linked[1:]) / (pairs * pairs.mean(0))
     return factors
 
 
 def _cholesky(
-    factors: Float[np.ndarray, "t 2"], data: Float[np.ndarray, "t"], stiffness: float
+    factors: Float[np.ndarray, "2 t"], data: Float[np.ndarray, "t"], stiffness: float
 ) -> Float[np.ndarray, "3 t"]:
     """The upper bands of U, where U'U = diag(data) + stiffness D'D, and D takes accelerations."""
-    before, after = factors.T
+    before, after = factors
     here = -before - after
     bands = [  # rolling wraps only zeros around: the first and last rows have no acceleration
         np.roll(before * after, 1),
@@ -35,7 +35,7 @@ def _cholesky(
 
 def smooth(
     values: Float[np.ndarray, "t *rest"],
-    factors: Float[np.ndarray, "t 2"],
+    factors: Float[np.ndarray, "2 t"],
     weight: Float[np.ndarray, "t"],
     *,
     cutoff_hz: float,
@@ -47,7 +47,7 @@ def smooth(
 
 
 def preconditioner(
-    factors: Float[np.ndarray, "t 2"], data: Float[np.ndarray, "t"], stiffness: float
+    factors: Float[np.ndarray, "2 t"], data: Float[np.ndarray, "t"], stiffness: float
 ) -> Float[np.ndarray, "t t"]:
-    """The P with which x = P z turns sum(data x^2) + stiffness sum(acceleration(x)^2) into sum(z^2)."""
-    return scipy.linalg.lapack.dtbtrs(_cholesky(factors, data, stiffness), np.eye(len(data)))[0]
+    """The P with which x = z P turns sum(data x^2) + stiffness sum(acceleration(x)^2) into sum(z^2)."""
+    return scipy.linalg.lapack.dtbtrs(_cholesky(factors, data, stiffness), np.eye(len(data)))[0].T

@@ -33,11 +33,11 @@ class _Scaling(NamedTuple):
     pose: Float[Any, "t t"]
 
 
-def _scaling(evidence: Evidence, stencil: Float[np.ndarray, "t 2"], weights: Weights, shape_rows: int) -> _Scaling:
+def _scaling(evidence: Evidence, stencil: Float[np.ndarray, "2 t"], weights: Weights, shape_rows: int) -> _Scaling:
     """Inverts a model of the energy's Hessian that keeps all of its coupling in time, and none between joints."""
-    image = evidence.certainty.mean(-1).max(-1) / weights.keypoint_m**2
-    network = evidence.trust.mean(-1) / weights.network_joint_m**2 + 1  # the 1 keeps an unseen frame solvable
-    distance = evidence.trust.mean(-1) / weights.network_distance**2 + 1
+    image = evidence.certainty.mean(0).max(0) / weights.keypoint_m**2
+    network = evidence.trust.mean(0) / weights.network_joint_m**2 + 1  # the 1 keeps an unseen frame solvable
+    distance = evidence.trust.mean(0) / weights.network_distance**2 + 1
     joint_stiffness, image_stiffness = weights.joint_acceleration_m_s2**-2, weights.image_acceleration_m_s2**-2
     centre_stiffness, count = weights.centre_acceleration_m_s2**-2, skeleton.NUM_JOINTS
     looming = count * (_BODY_RADIUS_M / evidence.distance) ** 2  # how the image answers to a change of distance
@@ -58,7 +58,7 @@ def _descend(
     body: Body,
     start: Motion,
     evidence: Evidence,
-    stencil: Float[Array, "t 2"],
+    stencil: Float[Array, "2 t"],
     real: Bool[Array, "t"],
     scaling: _Scaling,
     mixture: prior.Mixture,
@@ -68,14 +68,14 @@ def _descend(
 
     def moved(variables: Float[Array, "n"]) -> Motion:
         shape, across, along, pose = jnp.split(variables, sizes[:-1])
-        shift = scaling.across @ across.reshape(-1, 3) + (scaling.along @ along)[:, None] * evidence.sight
-        turn = scaling.pose @ pose.reshape(WINDOW, -1)
+        shift = across.reshape(3, WINDOW) @ scaling.across + (along @ scaling.along) * evidence.sight
+        turn = pose.reshape(-1, WINDOW) @ scaling.pose
         return Motion(start.shape + scaling.shape * shape, start.centre + shift, start.pose + turn)
 
     def cost(variables: Float[Array, "n"]) -> Float[Array, ""]:
         motion = moved(variables)
         frames = energy.total(body.joints(motion), evidence, stencil, mixture, weights)
-        return (real * (frames + body.shape_cost(motion.shape))).sum()
+        return (real * (frames + body.strain(motion))).sum()
 
     tolerance = _TOLERANCE_PER_FRAME * real.sum()
     variables, fall = lbfgs.minimise(cost, sizes[-1], tolerance=tolerance, max_evaluations=_MAX_EVALUATIONS)
@@ -87,12 +87,12 @@ def solve(
 ) -> Motion:
     """The best motion near `start` for up to `WINDOW` rising `rows` of a track."""
     padded = np.pad(rows, (0, WINDOW - len(rows)), mode="edge")
-    evidence = Evidence(*(field[padded] for field in track.evidence))
+    evidence = Evidence(*(field[..., padded] for field in track.evidence))
     stencil = smoothing.stencil(track.times[padded], (np.diff(padded) == 1) & (np.diff(track.piece[padded]) == 0))
     scaling = _scaling(evidence, stencil, weights, shape_rows=len(rows) if fit_shape else 0)
-    window = Motion(start.shape, start.centre[padded], start.pose[padded])
+    window = Motion(start.shape, start.centre[:, padded], start.pose[:, padded])
     real = np.arange(WINDOW) < len(rows)
     end, fall = jax.device_get(_descend(body, window, evidence, stencil, real, scaling, prior.load(), weights))
     if not (fall >= 0 and all(np.isfinite(field).all() for field in end)):
         raise SolveError("the energy did not fall")
-    return Motion(end.shape, end.centre[real], end.pose[real])
+    return Motion(end.shape, end.centre[:, real], end.pose[:, real])

@@ -22,18 +22,18 @@ def _shape_rows(seen: Float[np.ndarray, "t"]) -> Int[np.ndarray, "m"]:
 
 def fit(body: Body, track: Track, weights: Weights) -> Motion:
     """The motion of least energy. Raises `solver.SolveError` if any window fails."""
-    start, count = body.guess(track.guess, track.evidence.trust + 1e-6), len(track.times)
+    start, count = body.guess(track.guess, track.evidence.trust), len(track.times)
     if count <= WINDOW:
         return solver.solve(body, start, track, np.arange(count), weights, fit_shape=True)
 
-    sample = _shape_rows(track.evidence.trust.mean(-1))
+    sample = _shape_rows(track.evidence.trust.mean(0))
     start = start._replace(shape=solver.solve(body, start, track, sample, weights, fit_shape=True).shape)
     result = Motion(start.shape, start.centre.copy(), start.pose.copy())
     for first in range(0, count - OVERLAP, WINDOW - OVERLAP):
         rows = np.arange(first, min(first + WINDOW, count))
         window = solver.solve(body, start, track, rows, weights, fit_shape=False)
         # Each window is least sure at its ends. A raised cosine hides them, and leaves no kink in the velocity.
-        share = np.sin(np.pi / 2 * np.minimum((rows - first) / OVERLAP, 1))[:, None] ** 2 if first else 1
-        result.centre[rows] += share * (window.centre - result.centre[rows])
-        result.pose[rows] += share * (window.pose - result.pose[rows])
+        share = np.sin(np.pi / 2 * np.minimum((rows - first) / OVERLAP, 1)) ** 2 if first else 1
+        result.centre[:, rows] += share * (window.centre - result.centre[:, rows])
+        result.pose[:, rows] += share * (window.pose - result.pose[:, rows])
     return result

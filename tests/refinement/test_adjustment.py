@@ -1,0 +1,167 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from gntcn_jax import skeleton
+from gntcn_jax.camera import Camera
+from gntcn_jax.refinement import Weights, refine, solver
+from tests import synthetic
+
+
+def noisy(*people, fps=30.0, layout="h36m17", seed=0):
+    """Poses and keypoints with the jitter of a network and of a detector."""
+    rng = np.random.default_rng(seed)
+    poses, keypoints = synthetic.poses(*people, fps=fps), synthetic.keypoints(*people, fps=fps, layout=layout)
+    joints = poses.joints + rng.normal(0, 0.01, poses.joints.shape)
+    joints += joints[:, :1] * rng.normal(0, 0.01, (len(joints), 1, 1))
+    pixels = keypoints.keypoints + rng.normal(0, 2, keypoints.keypoints.shape)
+    return poses.replace(joints=joints), keypoints.replace(keypoints=pixels)
+
+
+def distance_mm(first, second):
+    return 1e3 * np.linalg.norm(first - second, axis=-1)
+
+
+def acceleration_error(joints, truth):
+    return distance_mm(np.diff(joints - truth, 2, axis=0), 0)
+
+
+def bone_lengths_mm(joints):
+    return distance_mm(joints[:, skeleton.BONES[:, 0]], joints[:, skeleton.BONES[:, 1]])
+
+
+def true_heights(*people):
+    return {track: float(np.median(skeleton.stature(person))) for track, person in enumerate(people)}
+
+
+@pytest.mark.parametrize(("fps", "layout"), [(10, "h36m17"), (30, "coco17"), (240, "mpii16")])
+def test_comes_nearer_to_the_truth_and_stops_jittering(fps, layout):
+    truth = synthetic.walk(min(4 * fps, 250), fps=fps)
+    poses, keypoints = noisy(truth, fps=fps, layout=layout)
+    joints = refine(poses, keypoints, heights=true_heights(truth)).joints
+    assert distance_mm(joints, truth).mean() < 0.6 * distance_mm(poses.joints, truth).mean()
+    assert acceleration_error(joints, truth).mean() < 0.3 * acceleration_error(poses.joints, truth).mean()
+
+
+def test_a_long_track_has_one_shape_and_no_seam():
+    truth = synthetic.walk(700, velocity=(0.1, 0))
+    poses, keypoints = noisy(truth)
+    joints = refine(poses, keypoints).joints
+    assert np.ptp(bone_lengths_mm(joints), axis=0).max() < 0.01
+    # Dropping the first frames moves every window's edges.
+    later = refine(poses.take(poses.frame >= 100), keypoints).joints
+    assert acceleration_error(later[20:], joints[120:]).max() < 1
+
+
+def test_size_is_kept_or_set():
+    people = synthetic.walk(40), 1.1 * synthetic.walk(40, start=(1, 6))
+    poses, keypoints = noisy(*people)
+    refined = refine(poses, keypoints, heights={1: 1.9})
+    assert np.median(skeleton.stature(refined.joints[40:])) == pytest.approx(1.9, abs=1e-4)
+    before, after = (np.median(skeleton.stature(each.joints[:40])) for each in (poses, refined))
+    assert after == pytest.approx(before, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "frames", [np.arange(5, 200, 10), np.arange(90, 110), np.r_[0:7, 60:66, 193:200]], ids=["singly", "run", "ends"]
+)
+def test_a_tenth_of_someone_elses_frames_changes_little(frames):
+    poses, keypoints = noisy(synthetic.walk(200, velocity=(0.3, 0)))
+    other_poses, other_keypoints = noisy(synthetic.walk(200, start=(1.5, 6), velocity=(-0.1, 0), phase=2))
+    joints, pixels = poses.joints.copy(), keypoints.keypoints.copy()
+    joints[frames], pixels[frames] = other_poses.joints[frames], other_keypoints.keypoints[frames]
+    heights = {0: 1.68}
+    refined = refine(poses.replace(joints=joints), keypoints.replace(keypoints=pixels), heights=heights)
+    assert distance_mm(refined.joints, refine(poses, keypoints, heights=heights).joints).mean() < 10
+    inferred = np.flatnonzero(~refined.confidence.any(-1))
+    assert set(frames[frames < 150]) <= set(inferred) <= set(frames)  # later, the two overlap in the picture
+
+
+def test_swapped_identities_use_each_others_detections():
+    people = synthetic.walk(90), synthetic.walk(90, start=(1.5, 6), velocity=(0.2, 0), phase=2)
+    poses, keypoints = noisy(*people)
+    swapped = (poses.frame >= 40) & (poses.frame < 48)
+    track_id = np.where(swapped, 1 - poses.track_id, poses.track_id)
+    refined = refine(poses.replace(track_id=track_id), keypoints.replace(track_id=track_id))
+    for track, rows in refined.tracks():
+        seen, true = (synthetic.CAMERA.project(joints[40:48]) for joints in (refined.joints[rows], people[track]))
+        assert np.linalg.norm(seen - true, axis=-1).mean() < 3
+
+
+def test_someone_hidden_does_not_stick_to_who_hides_them():
+    people = synthetic.walk(60, start=(0, 6), velocity=(0, 0)), synthetic.walk(60, start=(0.1, 5.5), velocity=(0, 0))
+    poses, keypoints = noisy(*people)
+    shown = (poses.track_id == 1) | (poses.frame < 15) | (poses.frame > 45)
+    poses = poses.replace(confidence=poses.confidence * shown[:, None])
+    together, alone = refine(poses, keypoints.take(shown)), refine(poses, keypoints.take(shown & (poses.track_id == 0)))
+    assert distance_mm(together.joints[:60], alone.joints[:60]).max() < 0.1
+
+
+def test_a_shaking_camera_changes_nothing():
+    poses, keypoints = noisy(synthetic.walk(60))
+    rotation = Rotation.from_rotvec(np.random.default_rng(1).normal(0, 0.03, (60, 3))).as_matrix()
+    pixels = poses.camera.project(poses.camera.rays(keypoints.keypoints) @ rotation)
+    shaken = poses.replace(joints=poses.joints @ rotation, camera_rotation=rotation)
+    joints = refine(shaken, keypoints.replace(keypoints=pixels)).joints
+    assert distance_mm(joints, refine(poses, keypoints).joints @ rotation).max() < 2
+
+
+def test_lens_resolution_and_row_order_change_nothing():
+    poses, keypoints = noisy(synthetic.walk(40, start=(-2, 4)), synthetic.walk(30, start=(1, 6)))
+    lens, order = Camera(2200, 2200, 1280, 720, (-0.2, 0.05, 0, 0)), np.random.default_rng(0).permutation(70)
+    bent = keypoints.replace(keypoints=lens.project(poses.camera.rays(keypoints.keypoints)), image_size=(2560, 1440))
+    joints = refine(poses.replace(camera=lens).take(order), bent.take(order[::-1])).joints
+    assert distance_mm(joints, refine(poses, keypoints).joints[order]).max() < 2
+
+
+def test_uneven_frames_are_smoothed_in_real_time():
+    kept = np.flatnonzero(np.random.default_rng(0).random(180) < 0.4)
+    truth = synthetic.walk(180, fps=60, start=(-3, 6), velocity=(2, 0))[kept]
+    poses, keypoints = (record.replace(timestamps=kept / 60) for record in noisy(truth))
+    pixels = poses.camera.project(refine(poses, keypoints).joints)
+    assert np.linalg.norm(pixels - poses.camera.project(truth), axis=-1).mean() < 2
+
+
+def test_nothing_is_smoothed_across_a_cut():
+    truth = np.concatenate([synthetic.walk(20), synthetic.walk(20, start=(1.5, 7))])
+    poses, keypoints = noisy(truth)
+    refined = refine(poses.replace(shot=np.arange(40) // 20), keypoints, heights=true_heights(truth))
+    assert distance_mm(refined.joints, truth).max() < 150
+
+
+@pytest.mark.parametrize("frames", [0, 1, 2, 3])
+def test_the_shortest_tracks(frames):
+    truth = synthetic.walk(3)
+    poses, keypoints = (
+        record.take(np.arange(frames)) for record in (synthetic.poses(truth), synthetic.keypoints(truth))
+    )
+    np.testing.assert_allclose(refine(poses, keypoints).joints, truth[:frames], atol=0.02)
+
+
+def test_a_track_without_detections_is_still_smoothed():
+    truth = synthetic.walk(40)
+    poses, keypoints = noisy(truth)
+    joints = refine(poses, keypoints.take(np.arange(0))).joints
+    assert acceleration_error(joints, truth).mean() < 0.2 * acceleration_error(poses.joints, truth).mean()
+
+
+def test_a_failed_solve_keeps_the_track(caplog):
+    poses, keypoints = noisy(synthetic.walk(10))
+    refined = refine(poses, keypoints, weights=Weights(pose_prior=np.nan))
+    np.testing.assert_array_equal(refined.joints, poses.joints)
+    assert "track 0 is left unrefined" in caplog.text
+
+
+def test_a_solve_that_raises_the_energy_costs_only_its_track(monkeypatch):
+    descend, falls = solver._descend, iter([-1.0, 1.0])
+    monkeypatch.setattr(solver, "_descend", lambda *arguments: (descend(*arguments)[0], next(falls)))
+    poses, keypoints = noisy(synthetic.walk(10), synthetic.walk(10, start=(1, 6)))
+    changed = (refine(poses, keypoints).joints != poses.joints).any((1, 2))
+    np.testing.assert_array_equal(changed, poses.track_id == 1)
+
+
+def test_tracks_of_any_length_share_one_compilation():
+    refine(*noisy(synthetic.walk(5)))
+    compiled = solver._descend._cache_size()
+    refine(*noisy(synthetic.walk(300, fps=50), synthetic.walk(17, start=(1, 6)), fps=50, layout="coco17"))
+    assert solver._descend._cache_size() == compiled
