@@ -1,23 +1,5 @@
-"""Reading 2D keypoints, ours or another tool's."""
+"""Reading 2D keypoints, ours or another tool's. Each tool has a module that turns its files into `Detections`."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
-
-from gntcn_jax.formats import npz
-from gntcn_jax.records import Keypoints
+from gntcn_jax.formats.keypoints.reading import read
 
 __all__ = ["read"]
-
-
-def read(
-    path: Path | str,
-    *,
-    skeleton: str | None = None,
-    image_size: Sequence[int] | None = None,
-    fps: float | None = None,
-    timestamps: np.ndarray | None = None,
-) -> Keypoints:
-    """The keypoints in a file."""
-    return npz.read_keypoints(Path(path))

@@ -1,0 +1,198 @@
+"""Recognising a file's format."""
+
+import contextlib
+import csv
+import json
+import math
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from gntcn_jax import checks, progress
+from gntcn_jax.errors import InputError
+from gntcn_jax.formats import npz, safe_pickle
+from gntcn_jax.formats.keypoints import (
+    alphapose,
+    coco,
+    detectron,
+    layouts,
+    mmpose,
+    openpose,
+    table,
+    ultralytics,
+    videopose3d,
+)
+from gntcn_jax.formats.keypoints.assembly import Flags, assemble
+from gntcn_jax.formats.keypoints.detections import Detections, Person, by_name
+from gntcn_jax.records import Keypoints
+from gntcn_jax.skeleton import layout_points
+
+MAX_TEXT_BYTES = 2**30
+MAX_HIDDEN_ROWS = 1_000_000
+"""The frames, summed over people, in which someone with an id is absent between two sightings. Lifting fills them."""
+
+
+def read(
+    path: Path | str,
+    *,
+    skeleton: str | None = None,
+    image_size: Sequence[int] | None = None,
+    fps: float | None = None,
+    timestamps: Float[np.ndarray, "t"] | None = None,
+) -> Keypoints:
+    """The keypoints in a file, or in a folder with a file per frame. `docs/keypoints.md` lists the formats.
+
+    The options supply what the file does not say, and must agree with what it does say. `timestamps` are those of
+    the video that the keypoints were detected in. `track_id` is None unless the file has identities.
+    """
+    path = Path(path)
+    if skeleton is not None:
+        layout_points(skeleton := layouts.plain(skeleton))
+    if fps is not None and not 0 < fps < math.inf:
+        raise InputError(f"--fps must be a positive number, not {fps}")
+    flags = Flags(
+        skeleton,
+        None if image_size is None else checks.image_size(image_size),
+        fps,
+        None if timestamps is None else checks.timestamps(timestamps),
+    )
+    with _blaming(path):
+        if flags.timestamps is not None:
+            flags.check_fps(flags.timestamps, "--video")
+        files = _frame_files(path) if path.is_dir() else [path]
+    found = _read_file(files[0], flags) if len(files) == 1 else _read_frames(files, flags)
+    with _blaming(path):
+        keypoints = assemble(found, flags) if isinstance(found, Detections) else _agreeing(found, flags)
+        _check_hidden_rows(keypoints)
+    return keypoints
+
+
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Reports what goes wrong in the block as a fault of this file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its JSON is nested too deeply") from None
+    except (json.JSONDecodeError, UnicodeError) as error:
+        raise InputError(f"{path}: not valid JSON ({error})") from None
+    except KeyError as error:
+        raise InputError(f"{path}: an entry lacks the field {error}") from None
+    except (TypeError, ValueError, IndexError, AttributeError, OverflowError, csv.Error) as error:
+        raise InputError(f"{path}: an entry is not of the expected form ({error})") from None
+
+
+def _frame_files(folder: Path) -> list[Path]:
+    """A folder's JSON files or else its labels, without the hidden files and class lists that lie among them."""
+    files = sorted(file for file in folder.iterdir() if not file.name.startswith(".") and file.name != "classes.txt")
+    for suffix in (".json", ".txt"):
+        if found := [file for file in files if file.suffix.lower() == suffix]:
+            return found
+    raise InputError("the folder has no .json or .txt files, one per frame")
+
+
+def _read_frames(files: Sequence[Path], flags: Flags) -> Detections:
+    labels, people = files[0].suffix.lower() == ".txt", {}
+    for file in progress.bar(files, "Reading"):
+        with _blaming(file):
+            found = ultralytics.people(_text(file), flags.skeleton) if labels else _json_frame(_json(file))
+            if found is None:
+                raise InputError("is not one frame of OpenPose or MMPose; give a single file, or a folder of frames")
+            people[file.name] = found
+    with _blaming(files[0].parent):
+        return ultralytics.combine(people) if labels else Detections(by_name(people))
+
+
+def _read_file(file: Path, flags: Flags) -> Detections | Keypoints:
+    with _blaming(file):
+        file.stat()
+        suffix = file.suffix.lower()
+        if suffix == ".json":
+            return _parse_json(_json(file), file.name)
+        if suffix in (".csv", ".tsv") or (suffix == ".txt" and "frame" in _text(file).lower()):
+            return table.parse(_text(file).splitlines())
+        if suffix != ".txt" and not (suffix == ".npz" or zipfile.is_zipfile(file)):
+            raise InputError("keypoints must be a .json, .npz, .csv or .txt file, or a folder with a file per frame")
+    return _read_frames([file], flags) if suffix == ".txt" else _read_npz(file)
+
+
+def _read_npz(file: Path) -> Detections | Keypoints:
+    with npz.opened(file) as arrays:
+        names = set(arrays)
+        if names & {"joints", "positions_3d"}:
+            raise InputError("holds 3D joints, not 2D keypoints in pixels")
+    if not names & {"positions_2d", "boxes"} or "format_version" in names:
+        return npz.read_keypoints(file)
+    unpickled = safe_pickle.load_npz(file)
+    with _blaming(file):
+        return videopose3d.parse(unpickled) if "positions_2d" in names else detectron.parse(unpickled)
+
+
+def _json_frame(document: Any) -> list[Person] | None:
+    """The people, if this is the file of a single frame."""
+    match document:
+        case {"people": _}:
+            return openpose.people(document)
+        case [] | [{"keypoint_scores": _}, *_]:
+            return mmpose.people(document)
+    return None
+
+
+def _parse_json(document: Any, name: str) -> Detections:
+    match document:
+        case {"annotations": _}:
+            return coco.parse(document)
+        case {"instance_info": _}:
+            return mmpose.parse_demo(document)
+        case [{"instances": _}, *_]:
+            return mmpose.parse_inferencer(document)
+        case [{"image_id": _}, *_]:
+            return alphapose.parse(document)
+        case dict() if document and all(isinstance(frame, dict) and "people" in frame for frame in document.values()):
+            return Detections(by_name({image: openpose.people(frame) for image, frame in document.items()}))
+    if (people := _json_frame(document)) is None:
+        raise InputError("this JSON is not from OpenPose, AlphaPose, MMPose, COCO or PoseTrack")
+    return Detections(by_name({name: people}) if people else {})
+
+
+def _bytes(file: Path) -> bytes:
+    if (size := file.stat().st_size) > MAX_TEXT_BYTES:
+        raise InputError(f"is {size / 2**30:.1f} GiB; the limit for text is {MAX_TEXT_BYTES // 2**30} GiB")
+    return file.read_bytes()
+
+
+def _json(file: Path) -> Any:
+    return json.loads(_bytes(file))
+
+
+def _text(file: Path) -> str:
+    return _bytes(file).decode("utf-8-sig", "backslashreplace")
+
+
+def _agreeing(keypoints: Keypoints, flags: Flags) -> Keypoints:
+    """Our own file says everything, so flags can only agree with it. It may cover just a part of its video."""
+    if flags.skeleton not in (None, keypoints.skeleton):
+        raise InputError(f"its skeleton is {keypoints.skeleton}, but --skeleton says {flags.skeleton}")
+    flags.check_image_size(keypoints.image_size)
+    flags.check_fps(keypoints.timestamps, "the file")
+    ours, video = keypoints.timestamps, flags.timestamps
+    if video is not None and len(video) != len(ours):
+        part = video[np.searchsorted(video, ours[:1].sum() - 1e-3) :][: len(ours)]
+        if len(part) != len(ours) or not np.allclose(part, ours, rtol=0, atol=1e-3):
+            raise InputError(f"its {len(ours)} frames are not among the {len(video)} of --video")
+    return keypoints
+
+
+def _check_hidden_rows(keypoints: Keypoints) -> None:
+    if keypoints.track_id is not None:
+        hidden = sum(int(np.ptp(keypoints.frame[rows])) + 1 - len(rows) for _, rows in keypoints.tracks())
+        if hidden > MAX_HIDDEN_ROWS:
+            raise InputError(f"its people are absent for {hidden:,} frames in all; the limit is {MAX_HIDDEN_ROWS:,}")
