@@ -30,7 +30,7 @@ class Builder(base.LocalBuilder):
     @dataclasses.dataclass(eq=False)
     class Config(tfds.core.BuilderConfig):
         detections: str | None = None
-        """A folder in each subject's, such as `StackedHourglass`, or a file such as `data_2d_h36m_cpn_ft_h36m_dbb.npz`."""
+        """A folder that each subject has, such as `StackedHourglass`, or one of VideoPose3D's `data_2d_*.npz`."""
 
     def read(self, source: Path) -> Mapping[str, Iterable[base.Example]]:
         name = self.builder_config.detections

@@ -16,7 +16,7 @@ from gntcn_jax.errors import InputError
 class _Joint:
     name: str
     parent: int
-    offset: Float[np.ndarray, "3"] = dataclasses.field(default_factory=lambda: np.zeros(3))
+    offset: Float[np.ndarray, "3"] = dataclasses.field(default_factory=lambda: np.full(3, np.nan))
     channels: list[str] = dataclasses.field(default_factory=list)
 
 
@@ -58,6 +58,8 @@ def _hierarchy(lines: list[tuple[int, list[str]]]) -> list[_Joint]:
                 raise InputError(f"line {line}: unexpected {' '.join(words)[:60]!r} in the hierarchy")
     if open_joints or not joints:
         raise InputError("the hierarchy is empty or its braces are not closed")
+    if lacking := [joint.name for joint in joints if np.isnan(joint.offset).any()]:
+        raise InputError(f"{lacking[0]} has no OFFSET")
     return joints
 
 

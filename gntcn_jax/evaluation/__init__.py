@@ -1,1 +1,1 @@
-"""Metrics and evaluation protocols."""
+"""Metrics and evaluation protocols, in NumPy. See docs/evaluation.md."""
