@@ -1,0 +1,99 @@
+"""The camera's rotation, from corners of the background followed by optical flow.
+
+Each frame is compared with an anchor frame rather than with the one before, so errors add up only when the anchor
+changes, and a still camera does not drift.
+"""
+
+import dataclasses
+
+import cv2
+import numpy as np
+from jaxtyping import Float, UInt8
+
+from gntcn_jax.camera import Camera
+from gntcn_jax.detection import boxes, rotation
+
+Grey = UInt8[np.ndarray, "height width"]
+
+_CORNERS, _MIN_CORNERS = 200, 12
+_STILL_PX, _INLIER_PX, _ROUND_TRIP_PX = 0.35, 1.5, 0.7
+_STILL_SHARE = 0.4
+_KEPT_SHARE = 0.6
+_MAX_SHIFT_PX = 20.0
+
+
+@dataclasses.dataclass(frozen=True)
+class _Anchor:
+    grey: Grey
+    corners: Float[np.ndarray, "n 2"]
+    rotation: Float[np.ndarray, "3 3"]
+
+
+class Background:
+    """Follows the camera through one shot. Distances are pixels of the small grey images that it is given."""
+
+    def __init__(self, camera: Camera, image_size: tuple[int, int]) -> None:
+        self._camera, self._image_size = camera, np.array(image_size)
+        self._anchor: _Anchor | None = None
+        self._rotation = np.eye(3)
+        self._shift = self._velocity = np.zeros(2, np.float32)
+
+    def rotation(self, grey: Grey, people: Float[np.ndarray, "n 4"]) -> Float[np.ndarray, "3 3"]:
+        """From this frame's camera to the shot's first. Where too little background shows, the camera is held still."""
+        scale = self._image_size / grey.shape[::-1]
+        free = boxes.outside(people / np.tile(scale, 2), grey.shape)
+        if self._anchor is None or not self._follow(self._anchor, grey, free, scale):
+            spacing = max(grey.shape) / 30
+            corners = cv2.goodFeaturesToTrack(grey, _CORNERS, 0.005, spacing, mask=free.astype(np.uint8), blockSize=5)
+            self._anchor = _Anchor(grey, np.reshape(() if corners is None else corners, (-1, 2)), self._rotation)
+            self._shift = np.zeros(2, np.float32)
+        return self._rotation
+
+    def _follow(self, anchor: _Anchor, grey: Grey, free: np.ndarray, scale: Float[np.ndarray, "2"]) -> bool:
+        """Updates the rotation, and says whether the anchor will serve for the next frame too."""
+        if len(anchor.corners) < _MIN_CORNERS:
+            return False
+        before, now = _matches(anchor, grey, free, self._shift + self._velocity)
+        if len(now) < _MIN_CORNERS and self._velocity.any():
+            before, now = _matches(anchor, grey, free, self._shift)
+        self._velocity = np.zeros(2, np.float32)
+        if len(now) < _MIN_CORNERS:
+            return False
+
+        agree = np.linalg.norm(now - before, axis=-1) < _STILL_PX
+        if agree.mean() > _STILL_SHARE:
+            self._rotation, self._shift = anchor.rotation, np.zeros(2, np.float32)
+            return bool(agree.sum() > _KEPT_SHARE * len(anchor.corners))
+
+        # A homography picks the background, since it fits a turning camera whatever its true focal length.
+        source, target = (self._camera.rays((points + 0.5) * scale) for points in (now, before))
+        focal = self._camera.fx / scale[0]
+        _, inliers = cv2.findHomography(source[:, :2] * focal, target[:, :2] * focal, cv2.RANSAC, _INLIER_PX)
+        if inliers is None or (agree := inliers[:, 0] > 0).sum() < _MIN_CORNERS:
+            return False
+        self._rotation = anchor.rotation @ rotation.between(source[agree], target[agree])
+        flow = (now - before)[agree]
+        self._velocity, self._shift = np.median(flow, 0) - self._shift, np.median(flow, 0)
+        return bool(agree.sum() > _KEPT_SHARE * len(anchor.corners) and np.abs(flow).max() < _MAX_SHIFT_PX)
+
+
+def _matches(
+    anchor: _Anchor, grey: Grey, free: np.ndarray, shift: Float[np.ndarray, "2"]
+) -> tuple[Float[np.ndarray, "m 2"], Float[np.ndarray, "m 2"]]:
+    """The anchor's corners that flow to the background of `grey` and back again, and where they are there."""
+    now, found = _flow(anchor.grey, grey, anchor.corners, shift)
+    back, returned = _flow(grey, anchor.grey, now, -shift)
+    good = found & returned & (np.linalg.norm(back - anchor.corners, axis=-1) < _ROUND_TRIP_PX)
+    good &= ((now >= 0) & (now < grey.shape[::-1])).all(-1)
+    x, y = now[good].astype(int).T
+    good[good] = free[y, x]
+    return anchor.corners[good], now[good]
+
+
+def _flow(
+    source: Grey, target: Grey, points: Float[np.ndarray, "n 2"], shift: Float[np.ndarray, "2"]
+) -> tuple[Float[np.ndarray, "n 2"], np.ndarray]:
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        source, target, points, points + shift, winSize=(15, 15), maxLevel=4, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+    )
+    return moved, found[:, 0] > 0

@@ -1,0 +1,55 @@
+"""Scene cuts: places where no picture shortly before resembles any picture shortly after."""
+
+import collections
+import itertools
+from collections.abc import Iterable, Iterator
+
+import cv2
+import numpy as np
+from jaxtyping import Float
+
+from gntcn_jax.detection.frames import Frame
+
+Detail = Float[np.ndarray, "48 48"]
+
+_SIDE, _MAX_SHIFT = 48, 16
+_FLASH_FRAMES = 4
+"""The longest flash that is bridged."""
+_ALIKE = 0.35
+_NOISE = 1.0
+"""In grey levels. It makes two blank pictures alike."""
+
+
+def mark(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
+    """Yields each frame, and whether a cut comes right before it. Reads a few frames ahead."""
+    described = ((frame, _detail(frame)) for frame in frames)
+    ahead = collections.deque(itertools.islice(described, _FLASH_FRAMES + 1))
+    behind: collections.deque[Detail] = collections.deque(maxlen=_FLASH_FRAMES + 1)
+    while ahead:
+        cut = bool(behind) and _is_cut(list(behind)[::-1], [detail for _, detail in ahead])
+        frame, detail = ahead.popleft()
+        yield frame, cut
+        behind.append(detail)
+        ahead.extend(itertools.islice(described, 1))
+
+
+def _is_cut(before: list[Detail], after: list[Detail]) -> bool:
+    """Both lists start at the boundary and lead away from it."""
+    if any(_likeness(a, b) > _ALIKE for a in before for b in after):
+        return False
+    # In a whip pan the frames on one side or both do not resemble their neighbours either.
+    across = _likeness(before[0], after[0])
+    return all(_likeness(side[0], side[1]) > 2 * across for side in (before, after) if len(side) > 1)
+
+
+def _detail(frame: Frame) -> Detail:
+    """A thumbnail without its broad shading, which any two rooms or landscapes have in common."""
+    small = cv2.resize(frame.grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+    return small - cv2.GaussianBlur(small, (0, 0), 2)
+
+
+def _likeness(a: Detail, b: Detail) -> float:
+    """The normalised correlation at the best shift, which neither a pan nor a change of exposure lowers much."""
+    noise = _NOISE**2 * a.size
+    correlation = cv2.matchTemplate(np.pad(a, _MAX_SHIFT), b, cv2.TM_CCORR).max()
+    return float((correlation + noise) / np.sqrt(((a**2).sum() + noise) * ((b**2).sum() + noise)))

@@ -1,0 +1,59 @@
+"""What the detection loop asks of a 2D pose detector, and the ones that come with gntcn."""
+
+import dataclasses
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from jaxtyping import Float
+
+from gntcn_jax.errors import InputError
+from gntcn_jax.formats.video_decoding import Image
+
+Box = Float[np.ndarray, "4"]
+"""Left, top, right and bottom, in pixels."""
+
+DETECTORS = ("blazepose", "rtmpose")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Sighting:
+    """One person in one image. A detector may return a subclass, to hand itself hints for the next frame."""
+
+    keypoints: Float[np.ndarray, "points 2"]
+    """Pixels, in the order of the detector's `skeleton`."""
+    confidence: Float[np.ndarray, "points"]
+    """0 to 1: under 0.5 means occluded, and 0 missing."""
+    bone_confidence: Float[np.ndarray, "16"] | None = None
+    """Part-affinity scores of `skeleton.BONES`, where the detector has them."""
+
+
+class Detector(Protocol):
+    """A top-down detector. Images are RGB. The loop also runs backwards in time, so keep no state between calls."""
+
+    @property
+    def skeleton(self) -> str:
+        """The key in `skeleton.LAYOUTS` of the points that `estimate` returns."""
+
+    def find(self, image: Image) -> Float[np.ndarray, "people 4"]:
+        """A box around each person, surest first. Called on key frames only."""
+
+    def estimate(self, image: Image, box: Box, previous: Sighting | None) -> Sighting | None:
+        """The person in `box`, or None if nobody is there.
+
+        `previous` is None for a box from `find`. Otherwise it is this person in the neighbouring frame, with the
+        keypoints moved to where they are expected now, and `box` lies around those.
+        """
+
+
+def build(name: str, model_dir: Path | str | None = None) -> Detector:
+    """One of `DETECTORS`, with its model files fetched."""
+    if name.lower() == "blazepose":
+        from gntcn_jax.detection.blazepose import BlazePose
+
+        return BlazePose(model_dir)
+    if name.lower() == "rtmpose":
+        from gntcn_jax.detection.rtmpose import RTMPose
+
+        return RTMPose(model_dir)
+    raise InputError(f"unknown detector {name!r}; the known ones are {', '.join(DETECTORS)}")

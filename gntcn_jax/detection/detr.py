@@ -1,0 +1,141 @@
+"""Person boxes from DETR (Carion et al. 2020), as pure JAX functions of the published ResNet-50 weights."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import jax
+import jax.numpy as jnp
+import numpy as np
+import safetensors.numpy
+from jaxtyping import Array, Float, UInt8
+
+from gntcn_jax.detection import boxes, downloads
+from gntcn_jax.formats.video_decoding import Image
+
+Weights = Mapping[str, Array]
+
+_BACKBONE = "model.backbone.conv_encoder.model."
+_BLOCKS_PER_STAGE = (3, 4, 6, 3)
+_LAYERS, _HEADS, _EPSILON = 6, 8, 1e-5
+_PERSON = 1
+_IMAGENET_MEAN, _IMAGENET_STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_STRIDE = 32
+_PIXELS = 640 * 480
+_MIN_SCORE = 0.85
+_SAME_BOX_IOU = 0.75
+
+
+class PersonFinder:
+    """The `find` half of a `Detector`."""
+
+    def __init__(self, model_dir: Path | str | None = None) -> None:
+        self._weights = load(downloads.fetch(downloads.DETR, model_dir))
+
+    def find(self, image: Image) -> Float[np.ndarray, "people 4"]:
+        found, scores = find_people(self._weights, image, pixels=_PIXELS)
+        kept: list[np.ndarray] = []
+        for box in found[np.argsort(-scores)[: (scores > _MIN_SCORE).sum()]]:
+            if all(boxes.iou(box, other) < _SAME_BOX_IOU for other in kept):
+                kept.append(box)
+        return np.reshape(kept, (-1, 4))
+
+
+def load(path: Path) -> Weights:
+    """The weights with each batch norm folded into its convolution, and kernels laid out for channels-last images."""
+    stored = safetensors.numpy.load_file(path)
+    weights = {name: value for name, value in stored.items() if not name.startswith(_BACKBONE)}
+    for norm in (name.removesuffix(".running_var") for name in stored if name.endswith(".running_var")):
+        conv = norm.replace(".bn", ".conv").replace("downsample.1", "downsample.0")
+        gain = stored[f"{norm}.weight"] / np.sqrt(stored[f"{norm}.running_var"] + _EPSILON)
+        weights[f"{conv}.weight"] = stored[f"{conv}.weight"] * gain[:, None, None, None]
+        weights[f"{conv}.bias"] = stored[f"{norm}.bias"] - stored[f"{norm}.running_mean"] * gain
+    return {name: jnp.asarray(w.transpose(2, 3, 1, 0) if w.ndim == 4 else w) for name, w in weights.items()}
+
+
+def find_people(
+    weights: Weights, image: Image, *, pixels: int
+) -> tuple[Float[np.ndarray, "100 4"], Float[np.ndarray, "100"]]:
+    """Boxes (left, top, right, bottom) and how likely each is a person, from `image` resized to about `pixels`."""
+    size = np.array(image.shape[1::-1])
+    width, height = (np.clip(np.round(size * np.sqrt(pixels / size.prod()) / _STRIDE), 2, 64) * _STRIDE).astype(int)
+    resized = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if width < size[0] else cv2.INTER_CUBIC)
+    found, scores = jax.device_get(_detr(weights, resized))
+    centre, half = found[:, :2] * size, found[:, 2:] * size / 2
+    return np.concatenate([centre - half, centre + half], -1), scores
+
+
+@jax.jit
+def _detr(weights: Weights, image: UInt8[Array, "h w 3"]) -> tuple[Float[Array, "100 4"], Float[Array, "100"]]:
+    features = _resnet(weights, (image[None] / 255 - _IMAGENET_MEAN) / _IMAGENET_STD)
+    features = _conv(weights, "model.input_projection", features)[0]
+    memory, where = features.reshape(-1, features.shape[-1]), _sine_positions(*features.shape)
+    for layer in (f"model.encoder.layers.{index}" for index in range(_LAYERS)):
+        memory = _attend(weights, f"{layer}.self_attn", memory, where, memory, where)
+        memory = _feed_forward(weights, layer, memory)
+
+    queries = weights["model.query_position_embeddings.weight"]
+    x = jnp.zeros_like(queries)
+    for layer in (f"model.decoder.layers.{index}" for index in range(_LAYERS)):
+        x = _attend(weights, f"{layer}.self_attn", x, queries, x, queries)
+        x = _attend(weights, f"{layer}.encoder_attn", x, queries, memory, where)
+        x = _feed_forward(weights, layer, x)
+    x = _layer_norm(weights, "model.decoder.layernorm", x)
+
+    scores = jax.nn.softmax(_dense(weights, "class_labels_classifier", x))[:, _PERSON]
+    for index in range(2):
+        x = jax.nn.relu(_dense(weights, f"bbox_predictor.layers.{index}", x))
+    return jax.nn.sigmoid(_dense(weights, "bbox_predictor.layers.2", x)), scores
+
+
+def _resnet(weights: Weights, x: Float[Array, "1 h w 3"]) -> Float[Array, "1 h/32 w/32 2048"]:
+    x = jax.nn.relu(_conv(weights, f"{_BACKBONE}conv1", x, stride=2))
+    x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 3, 3, 1), (1, 2, 2, 1), ((0, 0), (1, 1), (1, 1), (0, 0)))
+    for stage, blocks in enumerate(_BLOCKS_PER_STAGE, 1):
+        for index in range(blocks):
+            block, stride = f"{_BACKBONE}layer{stage}.{index}", 2 if stage > 1 and index == 0 else 1
+            y = jax.nn.relu(_conv(weights, f"{block}.conv1", x))
+            y = jax.nn.relu(_conv(weights, f"{block}.conv2", y, stride=stride))
+            shortcut = _conv(weights, f"{block}.downsample.0", x, stride=stride) if index == 0 else x
+            x = jax.nn.relu(shortcut + _conv(weights, f"{block}.conv3", y))
+    return x
+
+
+def _conv(weights: Weights, name: str, x: Float[Array, "1 h w c"], *, stride: int = 1) -> Float[Array, "1 y x d"]:
+    kernel = weights[f"{name}.weight"]
+    padding = [(len(kernel) // 2,) * 2] * 2
+    y = jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC"))
+    return y + weights[f"{name}.bias"]
+
+
+def _sine_positions(rows: int, columns: int, width: int) -> Float[np.ndarray, "rows*columns width"]:
+    position = 2 * np.pi * (np.indices((rows, columns)).reshape(2, -1).T + 1) / (rows, columns)
+    angle = position[..., None] / 10_000 ** (np.arange(width // 4) / (width // 4))
+    return np.stack([np.sin(angle), np.cos(angle)], -1).reshape(-1, width).astype(np.float32)
+
+
+def _attend(
+    weights: Weights,
+    name: str,
+    x: Float[Array, "n d"],
+    x_position: Float[Array | np.ndarray, "n d"],
+    source: Float[Array, "m d"],
+    source_position: Float[Array | np.ndarray, "m d"],
+) -> Float[Array, "n d"]:
+    inputs = {"q": x + x_position, "k": source + source_position, "v": source}
+    q, k, v = (_dense(weights, f"{name}.{key}_proj", y).reshape(len(y), _HEADS, -1) for key, y in inputs.items())
+    attended = _dense(weights, f"{name}.out_proj", jax.nn.dot_product_attention(q, k, v).reshape(x.shape))
+    return _layer_norm(weights, f"{name}_layer_norm", x + attended)
+
+
+def _feed_forward(weights: Weights, layer: str, x: Float[Array, "n d"]) -> Float[Array, "n d"]:
+    y = _dense(weights, f"{layer}.fc2", jax.nn.relu(_dense(weights, f"{layer}.fc1", x)))
+    return _layer_norm(weights, f"{layer}.final_layer_norm", x + y)
+
+
+def _dense(weights: Weights, name: str, x: Float[Array, "n c"]) -> Float[Array, "n d"]:
+    return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+
+
+def _layer_norm(weights: Weights, name: str, x: Float[Array, "n d"]) -> Float[Array, "n d"]:
+    return jax.nn.standardize(x, epsilon=_EPSILON) * weights[f"{name}.weight"] + weights[f"{name}.bias"]
