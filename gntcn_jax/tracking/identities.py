@@ -10,8 +10,10 @@ from gntcn_jax.records import Keypoints
 from gntcn_jax.tracking import joining, tracklets
 from gntcn_jax.tracking.sightings import Sightings, locate
 
-MIN_SEEN_S = 0.25
-"""A track that is not seen for this long within any one second is a phantom."""
+MIN_SEEN_S = 0.23
+"""A track that is not clearly seen for longer than this within any one second is a phantom."""
+FAINT = 0.3
+"""A joint is clearly seen above this share of the shot's highest confidence."""
 
 
 def link(keypoints: Keypoints, camera: Camera) -> Keypoints:
@@ -53,10 +55,11 @@ def _seen_rows(keypoints: Keypoints) -> Int[np.ndarray, "m"]:
 
 
 def _real(sightings: Sightings, track: Int[np.ndarray, "n"], *, shot_s: float) -> Bool[np.ndarray, "n"]:
-    """The rows of tracks that are more than a blip. A very short shot asks for less."""
+    """The rows of tracks that are more than a blip, a stray limb or a faint guess. A very short shot asks for less."""
+    clear = (sightings.confidence > FAINT * sightings.confidence.max()).sum(1) >= tracklets.MIN_JOINTS
     real = np.zeros(len(track), bool)
     order = np.argsort(track, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(track[order])) + 1):
-        time, seen_s = sightings.time[rows], np.r_[0, np.cumsum(sightings.duration[rows])]
-        real[rows] = (seen_s[np.searchsorted(time, time + 1)] - seen_s[:-1]).max() >= min(MIN_SEEN_S, shot_s / 4)
+        time, seen_s = sightings.time[rows], np.r_[0, np.cumsum(sightings.duration[rows] * clear[rows])]
+        real[rows] = (seen_s[np.searchsorted(time, time + 1)] - seen_s[:-1]).max() > min(MIN_SEEN_S, shot_s / 4)
     return real

@@ -14,7 +14,7 @@ _SEGMENTS = np.concatenate([skeleton.SIZE_SEGMENTS, [(11, 14), (9, 11), (9, 14)]
 _LENGTHS_M = skeleton.DEFAULT_HEIGHT_M * np.concatenate([skeleton.SIZE_FRACTIONS, [0.19, 0.15, 0.15]])
 _SEGMENT_WEIGHTS = np.concatenate([np.repeat([0.5, 0.7, 1.0, 0.5, 0.15], 2), [0.1, 0.1, 0.1]])
 _UNKNOWN_DISTANCE_M = 4.0
-_SLOWEST_SAMPLING_S = 0.2
+_LONGEST_DURATION_S = 1.0
 
 
 class Sightings(NamedTuple):
@@ -78,11 +78,8 @@ def apparent_distance(
 
 
 def _durations(keypoints: Keypoints) -> Float[np.ndarray, "n"]:
-    """Each row's frame interval, or the detector's interval if it ran on every few frames only."""
-    if len(keypoints.timestamps) == 1:
-        return np.full(len(keypoints.frame), _SLOWEST_SAMPLING_S)
+    """The time from each row's frame to the nearest other. Another tool may have run on every few frames only."""
     frames = np.unique(keypoints.frame)
-    stride = np.median(np.diff(frames)) if len(frames) > 1 else 1
-    steps = np.diff(keypoints.timestamps)
-    interval = np.minimum(np.r_[steps[0], steps], np.r_[steps, steps[-1]])[keypoints.frame]
-    return np.maximum(interval, np.minimum(stride * interval, _SLOWEST_SAMPLING_S))
+    stride = np.median(np.diff(frames)) if len(frames) > 1 and keypoints.track_id is None else 1
+    steps = np.diff(keypoints.timestamps, prepend=-np.inf, append=np.inf)
+    return np.minimum(stride * np.minimum(steps[:-1], steps[1:])[keypoints.frame], _LONGEST_DURATION_S)

@@ -19,6 +19,8 @@ JUMP_COST = 3.0
 """Minus the log odds that a swap starts or stops in a given frame."""
 COST_PER_S = 6.0
 """What it costs to overrule the detector."""
+CLEAN_FLIP = 0.5
+"""Mending must shrink the jumps at both ends of a swap to this share."""
 
 _PARTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _LEFT = np.array([skeleton.JOINT_NAMES.index(f"left_{part}") for part in _PARTS])
@@ -68,10 +70,28 @@ def _swapped_parts(
     metres = ndimage.median_filter(apparent_distance(plane, confidence)[0], 9, mode="mirror")
     across = (plane[:, _LEFT] - plane[:, _RIGHT]) * metres[:, None, None]
     trust = np.minimum(confidence[:, _LEFT], confidence[:, _RIGHT])
-    limbs = _roughness(time, across, trust).reshape(-1, 2, 3, 2, 2, 2).sum(2)
-    swapped = _brief(time, _cheapest_signs(time, limbs)).repeat(3, axis=1)
-    pairs = _roughness(time, np.where(swapped[..., None], -across, across), trust)
-    return swapped ^ _brief(time, _cheapest_signs(time, pairs))
+    limbs = _swapped_groups(time, across, trust, size=3)
+    return limbs ^ _swapped_groups(time, np.where(limbs[..., None], -across, across), trust, size=1)
+
+
+def _swapped_groups(
+    time: Float[np.ndarray, "t"], across: Float[np.ndarray, "t 6 2"], trust: Float[np.ndarray, "t 6"], *, size: int
+) -> Bool[np.ndarray, "t 6"]:
+    """Swaps of `size` neighbouring pairs at once. Only those count that are brief and flip cleanly at both ends:
+    a joint that strays or sticks to its partner is also smoother with a sign changed, but is no nearer the truth."""
+
+    def pooled(values: np.ndarray) -> np.ndarray:
+        return values.reshape(len(values), -1, size, *values.shape[2:]).sum(2)
+
+    states = _cheapest_signs(time, pooled(_roughness(time, across, trust)))
+    weights = np.minimum(trust[1:], trust[:-1])
+    given, mended = (pooled(weights * np.linalg.norm(across[1:] - sign * across[:-1], axis=-1)) for sign in _SIGNS)
+    clean = np.pad(mended <= CLEAN_FLIP * given, ((1, 1), (0, 0)), constant_values=True)
+    swapped = np.zeros_like(states)
+    groups, edges = np.nonzero(np.diff(states.T, prepend=False, append=False))
+    for group, start, stop in zip(groups[::2], edges[::2], edges[1::2], strict=True):
+        swapped[start:stop, group] = time[stop - 1] - time[start] <= MAX_SWAP_S and clean[[start, stop], group].all()
+    return swapped.repeat(size, axis=1)
 
 
 def _roughness(
@@ -107,12 +127,3 @@ def _cheapest_signs(
     for index in reversed(range(len(roughness))):
         states[index] = came_from[index, chains, states[index + 1], states[index + 2]]
     return states > 0
-
-
-def _brief(time: Float[np.ndarray, "t"], swapped: Bool[np.ndarray, "t k"]) -> Bool[np.ndarray, "t k"]:
-    """`swapped` without its runs of more than `MAX_SWAP_S`."""
-    brief = np.zeros_like(swapped)
-    chains, edges = np.nonzero(np.diff(swapped.T, prepend=False, append=False))
-    for chain, start, stop in zip(chains[::2], edges[::2], edges[1::2], strict=True):
-        brief[start:stop, chain] = time[stop - 1] - time[start] <= MAX_SWAP_S
-    return brief

@@ -14,7 +14,8 @@ STEP_M = 0.15
 RIVAL_RATIO = 2.0
 """A step is sure if every rival is this many times as far."""
 MAX_STEP_S = 0.21
-_MIN_SHARED_JOINTS = 3
+MIN_JOINTS = 3
+"""Fewer do not make a pose."""
 _OUTLIER_M = 0.5
 
 
@@ -25,7 +26,7 @@ def separation(a: Sightings, b: Sightings) -> Float[np.ndarray, "a b"]:
     distance /= a.distance_weight[:, None] + b.distance_weight
     metres = np.linalg.norm(a.directions[:, None] - b.directions, axis=-1) * distance[..., None]
     mean = (weights * np.minimum(metres, _OUTLIER_M)).sum(-1) / np.maximum(weights.sum(-1), 1e-12)
-    return np.where((weights > 0).sum(-1) >= _MIN_SHARED_JOINTS, mean, np.inf)
+    return np.where((weights > 0).sum(-1) >= MIN_JOINTS, mean, np.inf)
 
 
 def twins(sightings: Sightings) -> Bool[np.ndarray, "n"]:

@@ -55,16 +55,19 @@ def from_names(names: Sequence[str], *, flag: str | None) -> tuple[str, dict[int
     """The layout that has most of a file's named points and fewest others, and the place of each in it."""
     places = {layout: _places(names, points) for layout, points in skeleton.LAYOUTS.items()}
 
+    def in_order(layout: str) -> bool:
+        return layout in with_count(len(names)) and all(column == place for column, place in places[layout].items())
+
     def fit(layout: str) -> tuple[int, ...]:
-        count, ours = len(skeleton.LAYOUTS[layout]), int((skeleton.layout_indices(layout) >= 0).sum())
-        return len(places[layout]), layout == flag, count == len(names), -ours, -count
+        ours = int((skeleton.layout_indices(layout) >= 0).sum())
+        return len(places[layout]), layout == flag, in_order(layout), -ours, -len(skeleton.LAYOUTS[layout])
 
     layout = max(places, key=fit)
     if not places[layout]:
         raise InputError(f"none of its joints ({', '.join(names)[:60]}) has a known name, such as left_shoulder")
     if flag and flag != layout:
         raise InputError(f"names the points of {layout}, but --skeleton says {flag}")
-    if len(skeleton.LAYOUTS[layout]) == len(names) and all(a == b for a, b in places[layout].items()):
+    if in_order(layout):  # then also the points whose names differ from ours, such as fingers
         return layout, {column: column for column in range(len(names))}
     if unknown := [name for column, name in enumerate(names) if column not in places[layout]]:
         logging.getLogger(__name__).warning("Ignoring joints that %s lacks: %s", layout, ", ".join(unknown))

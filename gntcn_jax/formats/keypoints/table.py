@@ -38,7 +38,7 @@ def parse(lines: Iterable[str]) -> Detections:
             raise InputError(f"line {line}: frame is {frame!r:.40}, not a whole number")
         if not joint:
             raise InputError(f"line {line}: the joint is empty")
-        row = people.setdefault((int(number), person.casefold()), len(people))
+        row = people.setdefault((int(number), "" if person.lower() in _BLANK else person.casefold()), len(people))
         places.extend((row, joints.setdefault(joint.casefold(), len(joints)), line))
         values.extend(_number(text, name, line) for text, name in zip(numbers, ("x", "y", "confidence"), strict=True))
         if len(joints) > MAX_JOINTS:
