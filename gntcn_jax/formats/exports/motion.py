@@ -45,7 +45,7 @@ def frame_rate(timestamps: Float[np.ndarray, "t"]) -> float:
     steps = np.diff(timestamps)
     if not len(steps):
         return _ONE_FRAME_FPS
-    usual = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.25]
+    usual = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.4]
     rate = float(1 / usual.mean())
     standard = min(round(rate), round(rate * 1.001) / 1.001, key=lambda candidate: abs(candidate - rate))
     return float(standard) if abs(standard / rate - 1) * usual.sum() < min(_CLOCK_ROUNDING_S, usual.min() / 2) else rate
