@@ -5,23 +5,29 @@ from jaxtyping import Float
 from scipy.special import logsumexp
 
 from gntcn_jax.tracking.ends import JOINT_SWING_M, Ends
+from gntcn_jax.tracking.sightings import unit
 
 GAITS = np.array(
     [
-        # share of the time, speed per axis in m/s, seconds for which a velocity persists
-        (0.35, 0.15, 1.0),  # staying in place
-        (0.35, 0.7, 1.0),  # moving about
-        (0.27, 1.0, 10.0),  # walking somewhere
-        (0.03, 3.0, 4.0),  # running
+        # share of the time, speed in m/s along the floor and in the picture's vertical, seconds that a velocity lasts
+        (0.35, 0.15, 0.05, 1.0),  # staying in place
+        (0.35, 0.7, 0.25, 1.0),  # moving about
+        (0.26, 1.0, 0.35, 10.0),  # walking somewhere
+        (0.03, 3.0, 1.0, 4.0),  # running
+        (0.01, 2.0, 3.0, 1.0),  # jumping or falling
     ]
 )
-AXIS_SPEEDS = np.array([1.0, 0.35, 1.0])
-"""People move along the floor, which shows less in the picture's vertical."""
+GLITCH = 0.1
+"""The share of tracks that break because the detector's skeleton went wrong, so that the pose there tells nothing."""
 POSE_MEMORY_S = 0.6
 STRANGER_SWING = 1.3
 """Two people's poses differ by this many times the swing of one person's joints."""
 ALIKE = 0.15
 """One minus the similarity of two templates that are as likely one person's as two people's."""
+ALIKE_POWER = 3
+MAX_APPEARANCE_ODDS = 100
+TEMPLATE_S = 0.05
+"""A template that rests on this many confident seconds is right half of the time."""
 
 
 def pose_and_motion(before: Ends, after: Ends) -> Float[np.ndarray, "m"]:
@@ -42,15 +48,23 @@ def pose_and_motion(before: Ends, after: Ends) -> Float[np.ndarray, "m"]:
 
     displacement = np.c_[shift, after.distance - before.distance]
     error = np.c_[shift_variance, shift_variance, before.distance_variance + after.distance_variance]
-    return pose + _motion(before, after, displacement, error)
+    misfit = np.maximum((squares / variance).mean(1, keepdims=True), 1)  # a skeleton that jumped is also misplaced
+    return np.logaddexp(pose, np.log(GLITCH)) + _motion(before, after, displacement, error * misfit)
 
 
 def appearance(
-    before: Float[np.ndarray, "m features"], after: Float[np.ndarray, "m features"]
+    before: Float[np.ndarray, "m parts features"], after: Float[np.ndarray, "m parts features"]
 ) -> Float[np.ndarray, "m"]:
-    """How alike two templates are, which are unit vectors; 0 where either is unknown."""
-    difference = np.maximum(1 - np.vecdot(before, after), 1e-3)
-    return np.where(before.any(1) & after.any(1), np.minimum(4 * np.log(ALIKE / difference), 4), 0)
+    """How alike two templates are, over the parts of the body that both have seen.
+
+    A template is a sum of unit vectors, so its length says how much was seen. Glare or someone in front can spoil a
+    short one, and therefore the cue is bounded by the shorter.
+    """
+    seen = np.minimum(np.linalg.norm(before, axis=-1), np.linalg.norm(after, axis=-1))
+    trust = seen / (seen + TEMPLATE_S)
+    difference = np.vecdot(trust, 1 - np.vecdot(unit(before), unit(after))) / np.maximum(trust.sum(1), 1e-9)
+    odds = 1 / ((np.maximum(difference, 0) / ALIKE) ** ALIKE_POWER + 1 / MAX_APPEARANCE_ODDS)
+    return np.log1p(trust.mean(1) * (odds - 1))
 
 
 def _motion(
@@ -58,8 +72,7 @@ def _motion(
 ) -> Float[np.ndarray, "m"]:
     """Within a gait, velocity is an Ornstein-Uhlenbeck process, so that the two velocities and the displacement
     between them are jointly Gaussian. A stranger's velocity is independent, and so is their gait."""
-    share, speed, memory = GAITS.T[..., None, None]
-    prior = (speed * AXIS_SPEEDS) ** 2
+    share, memory, prior = GAITS[:, :1], GAITS[:, None, 3:], GAITS[:, None, [1, 2, 1]] ** 2
     gap = (after.time - before.time)[:, None]
     kept = np.exp(-np.abs(gap) / memory)
     reach = np.sign(gap) * memory * (1 - kept)
@@ -74,15 +87,11 @@ def _motion(
     miss_variance = spread - covariance**2 / surprise_variance + error
 
     def over_gaits(log_density: Float[np.ndarray, "gaits m 3"]) -> Float[np.ndarray, "m"]:
-        return logsumexp(log_density.sum(-1) + np.log(share[..., 0]), axis=0)
+        return logsumexp(log_density.sum(-1) + np.log(share), axis=0)
 
-    leaving, arriving = _log_normal(before.velocity, first), _log_normal(after.velocity, second)
-    together = leaving + _log_normal(surprise, surprise_variance) + _log_heavy(miss, miss_variance)
+    leaving, arriving = _log_heavy(before.velocity, first), _log_heavy(after.velocity, second)
+    together = leaving + _log_heavy(surprise, surprise_variance) + _log_heavy(miss, miss_variance)
     return over_gaits(together) - over_gaits(leaving) - over_gaits(arriving)
-
-
-def _log_normal(value: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    return -(value**2 / variance + np.log(2 * np.pi * variance)) / 2
 
 
 def _log_heavy(value: np.ndarray, variance: np.ndarray) -> np.ndarray:

@@ -10,6 +10,10 @@ from gntcn_jax.records import Keypoints
 from gntcn_jax.tracking import joining, tracklets
 from gntcn_jax.tracking.sightings import Sightings, locate
 
+TWIN_M = 0.09
+"""Two skeletons whose joints lie this close in a frame, on average, are one person."""
+SHADOW_M = 0.15
+"""So are two that never lie further apart than this."""
 MIN_SEEN_S = 0.23
 """A track that is not clearly seen for longer than this within any one second is a phantom."""
 FAINT = 0.3
@@ -33,11 +37,9 @@ def link(keypoints: Keypoints, camera: Camera) -> Keypoints:
     for start, stop in itertools.pairwise(cuts):
         rows = np.arange(*np.searchsorted(keypoints.frame, [start, stop]))
         if len(rows):
-            rows = rows[~tracklets.twins(sightings.take(rows))]
-            seen = sightings.take(rows)
-            joined = joining.join(seen, tracklets.follow(seen))
-            real = _real(seen, joined, shot_s=np.ptp(keypoints.timestamps[start:stop]))
-            track[rows[real]] = rows[0] + joined[real]
+            given = None if keypoints.track_id is None else keypoints.track_id[rows]
+            kept, joined = _link_shot(sightings.take(rows), given, shot_s=np.ptp(keypoints.timestamps[start:stop]))
+            track[rows[kept]] = rows[0] + joined
 
     rows = np.flatnonzero(track >= 0)
     _, first_rows, track = np.unique(track[rows], return_index=True, return_inverse=True)
@@ -54,9 +56,26 @@ def _seen_rows(keypoints: Keypoints) -> Int[np.ndarray, "m"]:
     return rows[np.lexsort((confidence[rows].sum(1), y, x, keypoints.frame[rows]))]
 
 
+def _link_shot(
+    sightings: Sightings, tracklet: Int[np.ndarray, "n"] | None, *, shot_s: float
+) -> tuple[Int[np.ndarray, "m"], Int[np.ndarray, "m"]]:
+    """The rows to keep, and their tracks' numbers, which are less than n."""
+    rows = np.flatnonzero(tracklets.clearance(sightings, sightings.confidence.sum(1)) > TWIN_M)
+    seen = sightings.take(rows)
+    track = joining.join(seen, tracklets.follow(seen) if tracklet is None else tracklets.unbroken(tracklet[rows], seen.frame))
+    by_confidence = np.argsort(-seen.confidence.sum(1), kind="stable")
+    best = by_confidence[np.unique((seen.frame * len(rows) + track)[by_confidence], return_index=True)[1]]
+    kept = best[_real(seen.take(best), track[best], shot_s=shot_s)]
+    return rows[kept], track[kept]
+
+
 def _real(sightings: Sightings, track: Int[np.ndarray, "n"], *, shot_s: float) -> Bool[np.ndarray, "n"]:
-    """The rows of tracks that are more than a blip, a stray limb or a faint guess. A very short shot asks for less."""
+    """The rows of tracks that are more than a blip, a stray limb, a faint guess or the shadow of a longer track.
+
+    A very short shot asks for less.
+    """
     clear = (sightings.confidence > FAINT * sightings.confidence.max()).sum(1) >= tracklets.MIN_JOINTS
+    clear &= tracklets.clearance(sightings, np.bincount(track, sightings.confidence.sum(1))[track]) > SHADOW_M
     real = np.zeros(len(track), bool)
     order = np.argsort(track, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(track[order])) + 1):

@@ -5,23 +5,30 @@ from jaxtyping import Bool, Float, Int
 from scipy import sparse
 
 from gntcn_jax.tracking import cues, ends
-from gntcn_jax.tracking.sightings import Sightings, unit
+from gntcn_jax.tracking.sightings import Sightings
 
 MAX_GAP_S = 3.5
 """Three seconds hidden, and a moment for the detector to notice the return."""
-NEWCOMERS = 3e-4
+MAX_OVERLAP_S = 0.3
+"""A detector may find a person anew before it lets go of their old skeleton."""
+HANDOVER = 0.05
+"""How often it does, against a short gap."""
+NEWCOMERS = 1e-3
 """Per cubic metre: a track is continued where its person is more likely than this to be."""
+INSIDE = 10
+"""People come and go this many times more rarely inside the picture than at its edge."""
 TYPICAL_GAP_S = 0.2
 REAL_AFTER_S = 0.15
 """A track seen for this long is as likely a person as a phantom."""
 SURENESS = (0.99, 0.95, 0.8, 0.6, 0.4, 0.0, 0.0)
 """The probability that a link needs in each round. Longer tracks tell more, so the doubtful links wait."""
+_INSIDE_M = 1.0
 _ENDS_PER_BATCH = 64
 _BELIEF_STEPS = 100
 
 
 def join(sightings: Sightings, tracklet: Int[np.ndarray, "n"]) -> Int[np.ndarray, "n"]:
-    """A track number for each row. No track has two rows in a frame."""
+    """A track number for each row. Where a tracklet hands over to another, a track has two rows in a frame."""
     track = tracklet
     for sureness in SURENESS:
         _, first_rows, track = np.unique(track, return_index=True, return_inverse=True)
@@ -38,22 +45,29 @@ def _candidates(
     """Pairs of a track and one that may continue it, with the odds of that against an exit and a newcomer."""
     last_rows = len(track) - 1 - np.unique(track[::-1], return_index=True)[1]
     stops, starts = ends.describe(sightings, track, last_rows), ends.describe(sightings, track, first_rows)
-    strength = sightings.duration * sightings.confidence.max(1)
-    templates = unit(ends.total(track, sightings.appearance * strength[:, None].astype(np.float32)))
-    log_real = -np.log1p(REAL_AFTER_S / ends.total(track, strength))
+    quality = sightings.duration * sightings.distance_weight**2
+    templates = ends.total(track, sightings.appearance * quality[:, None, None].astype(np.float32))
+    log_real = -np.log1p(REAL_AFTER_S / ends.total(track, sightings.duration * sightings.confidence.max(1)))
+
+    log_inside = np.log(INSIDE) * np.clip(sightings.margin / _INSIDE_M, 0, 1)
+    stop_prior, start_prior = log_real + log_inside[last_rows], log_real + log_inside[first_rows]
 
     by_start = np.argsort(first_rows)
-    low, high = np.searchsorted(starts.time[by_start], [stops.time, stops.time + MAX_GAP_S], side="right")
+    earliest = np.maximum(stops.time - MAX_OVERLAP_S, starts.time)
+    low, high = np.searchsorted(starts.time[by_start], [earliest, stops.time + MAX_GAP_S], side="right")
     found = []
     for batch in np.array_split(np.arange(len(low)), 1 + len(low) // _ENDS_PER_BATCH):
         before = np.repeat(batch, (high - low)[batch])
         after = np.concatenate([by_start[low[index] : high[index]] for index in batch])
+        onward = stops.time[after] > stops.time[before]
+        before, after = before[onward], after[onward]
         gap = starts.time[after] - stops.time[before]
         log_odds = (
             cues.pose_and_motion(stops.take(before), starts.take(after))
             + cues.appearance(templates[before], templates[after])
-            + (log_real[before] + log_real[after])
-            - np.log(NEWCOMERS * (1 + gap / TYPICAL_GAP_S))
+            + (stop_prior[before] + start_prior[after])
+            + np.where(gap > 0, -np.log1p(np.abs(gap) / TYPICAL_GAP_S), np.log(HANDOVER))
+            - np.log(NEWCOMERS)
         )
         likely = log_odds > 0
         found.append((before[likely], after[likely], np.exp(np.minimum(log_odds[likely], 30))))

@@ -31,9 +31,12 @@ class Sightings(NamedTuple):
     """Metres from the camera, if the person is of default height."""
     distance_weight: Float[np.ndarray, "n"]
     """The share of the body that `distance` rests on: above 0, and at most 1."""
+    margin: Float[np.ndarray, "n"]
+    """Metres from the middle of the seen joints to the nearest edge of the picture."""
     axes: Float[np.ndarray, "n 3 3"]
     """Rows: right and down in the picture, and along the line of sight."""
-    appearance: Float[np.ndarray, "n features"]
+    appearance: Float[np.ndarray, "n 2 features"]
+    """Of the trunk and of the legs."""
 
     def take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"] | slice) -> Self:
         return self._make(column[rows] for column in self)
@@ -47,15 +50,19 @@ def locate(keypoints: Keypoints, camera: Camera) -> Sightings:
     if keypoints.camera_rotation is not None:
         first_from_camera = keypoints.camera_rotation[keypoints.frame].astype(np.float32)
         directions, axes = directions @ first_from_camera.mT, axes @ first_from_camera.mT
+    distance, distance_weight = apparent_distance(directions, confidence)
+    middle = np.vecmat(confidence, pixels) / confidence.sum(1, keepdims=True)
     return Sightings(
         keypoints.frame,
         keypoints.timestamps[keypoints.frame],
         _durations(keypoints),
         directions,
         confidence,
-        *apparent_distance(directions, confidence),
+        distance,
+        distance_weight,
+        np.minimum(middle, keypoints.image_size - middle).min(1) / camera.fx * distance,
         axes,
-        np.zeros((len(pixels), 0)) if keypoints.appearance is None else keypoints.appearance,
+        _parts(np.zeros((len(pixels), 0)) if keypoints.appearance is None else keypoints.appearance),
     )
 
 
@@ -75,6 +82,11 @@ def apparent_distance(
     # Foreshortening only ever shrinks a segment, so the mean leans towards the long ones.
     mean_cube = ((weights * nearness**3).sum(1) + 1e-6 / _UNKNOWN_DISTANCE_M**3) / total
     return mean_cube ** (-1 / 3), total
+
+
+def _parts(appearance: Float[np.ndarray, "n features"]) -> Float[np.ndarray, "n 2 half"]:
+    rows, features = appearance.shape
+    return np.pad(appearance, ((0, 0), (0, features % 2))).reshape(rows, 2, (features + 1) // 2)
 
 
 def _durations(keypoints: Keypoints) -> Float[np.ndarray, "n"]:

@@ -7,8 +7,6 @@ from jaxtyping import Bool, Float, Int
 
 from gntcn_jax.tracking.sightings import Sightings
 
-TWIN_M = 0.09
-"""Two skeletons whose joints lie this close, on average, are one person: bodies are thicker than that."""
 STEP_M = 0.15
 """The largest sure step between two frames."""
 RIVAL_RATIO = 2.0
@@ -29,15 +27,21 @@ def separation(a: Sightings, b: Sightings) -> Float[np.ndarray, "a b"]:
     return np.where((weights > 0).sum(-1) >= MIN_JOINTS, mean, np.inf)
 
 
-def twins(sightings: Sightings) -> Bool[np.ndarray, "n"]:
-    """The rows that repeat a more confident row of their frame."""
-    repeats = np.zeros(len(sightings.frame), bool)
+def clearance(sightings: Sightings, strength: Float[np.ndarray, "n"]) -> Float[np.ndarray, "n"]:
+    """Each row's separation from the nearest stronger row of its frame."""
+    nearest = np.full(len(strength), np.inf)
     for rows in _frames(sightings):
         if rows.stop - rows.start > 1:
-            people = sightings.take(rows)
-            rank = people.confidence.sum(1).argsort(kind="stable").argsort()
-            repeats[rows] = ((separation(people, people) < TWIN_M) & (rank[:, None] < rank)).any(1)
-    return repeats
+            people, rank = sightings.take(rows), strength[rows].argsort(kind="stable").argsort()
+            nearest[rows] = separation(people, people).min(1, where=rank[:, None] < rank, initial=np.inf)
+    return nearest
+
+
+def unbroken(tracklet: Int[np.ndarray, "n"], frame: Int[np.ndarray, "n"]) -> Int[np.ndarray, "n"]:
+    """The detector's tracklets, cut wherever they miss a frame."""
+    order = np.lexsort((frame, tracklet))
+    breaks = (np.diff(tracklet[order]) != 0) | (np.diff(frame[order]) != 1)
+    return np.r_[0, np.cumsum(breaks)][order.argsort()]
 
 
 def follow(sightings: Sightings) -> Int[np.ndarray, "n"]:
