@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from gntcn_jax import progress
 from gntcn_jax.formats import atomic
@@ -52,7 +52,7 @@ def write_overlay(video: Video, poses: Poses, path: Path) -> None:
         _encode(images, durations.tolist(), draft)
 
 
-def image_points(poses: Poses, rows: np.ndarray) -> Float[np.ndarray, "m 17 2"]:
+def image_points(poses: Poses, rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, "m 17 2"]:
     """Where joints appear in the image; NaN for those behind the camera or so far out that the lens model folds."""
     joints = poses.joints[rows].astype(float)
     joints[joints[..., 2] < _NEAREST_M] = np.nan
@@ -95,7 +95,8 @@ def _encode(images: Iterable[drawing.Image], durations: list[int], path: Path) -
         for image, duration in zip(images, durations, strict=False):
             if tick == 0:
                 stream.height, stream.width = image.shape[:2]
-            frame = av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), format="yuv420p")
+            planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
+            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             frame.pts, frame.time_base = tick, _TICK
             mux(frame)
             tick += duration

@@ -9,8 +9,8 @@ import numpy as np
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats.exports.motion import MARKER_NAMES, Motion
 
-MAX_FRAMES = 2**16 - 1
-"""The header counts frames in 16 bits, and readers disagree on the extensions that go beyond."""
+MAX_FRAMES = 2**16 - 2
+"""The header counts frames in 16 bits. The last value announces extensions on which readers disagree."""
 _BLOCK = 512
 _PARAMETER_BLOCKS = 3
 _DATA_START = 2 + _PARAMETER_BLOCKS

@@ -145,7 +145,8 @@ def _spindles(rig: Rig) -> tuple[Float[np.ndarray, "v 3"], Int[np.ndarray, "v"]]
     """The vertices, at rest, of an octahedron along each bone, and the bone that moves each vertex."""
     vertices, owners = [], []
     for index, bone in enumerate(rig.bones.values()):
-        for end in [child.offset for child in rig.children(bone)] if bone.tip is None else [bone.tip]:
+        ends = [child.offset for child in rig.children(bone)] if bone.tip is None else [bone.tip]
+        for end in np.unique(ends, axis=0):
             if length := np.linalg.norm(end):
                 shape = length * _SPINDLE * (_THICKNESS[bone.name], 1, _THICKNESS[bone.name])
                 vertices.append(rig.rest_position(bone) + swing(UP, end).apply(shape))

@@ -20,7 +20,7 @@ def write(motion: Motion, path: Path) -> None:
         "OrigDataStartFrame": first,
         "OrigNumFrames": count,
     }
-    header = [
+    header: list[list[object]] = [
         ["PathFileType", 4, "(X/Y/Z)", f"person_{motion.track}.trc"],  # OpenSim splits a name at its spaces
         list(settings),
         list(settings.values()),
