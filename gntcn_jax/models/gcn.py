@@ -1,0 +1,92 @@
+"""The joint-GCN and the bone-GCN: a 3D pose from one frame's 2D joints (Eq. 1-3, Fig. 5)."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from gntcn_jax import skeleton
+from gntcn_jax.models import graph
+from gntcn_jax.models.config import ModelConfig
+
+
+class NodeDense(nn.Module):
+    """A fully connected layer with separate weights for each node."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, features: Float[Array, "nodes frames inputs"]) -> Float[Array, "nodes frames width"]:
+        nodes, _, inputs = features.shape
+        kernel = self.param("kernel", nn.initializers.he_normal(batch_axis=0), (nodes, inputs, self.width))
+        return features @ kernel + self.param("bias", nn.initializers.zeros, (nodes, 1, self.width))
+
+
+class GraphSage(nn.Module):
+    """One graph convolution: `relu((A h ⊕ h) W)`, Eq. 2-3."""
+
+    width: int
+    directed: bool = True
+
+    @nn.compact
+    def __call__(
+        self,
+        features: Float[Array, "nodes frames inputs"],
+        confidence: Float[Array, "nodes frames"],
+        hops: Float[np.ndarray, "nodes nodes"],
+    ) -> Float[Array, "nodes frames width"]:
+        received = graph.propagate(features, confidence, hops, directed=self.directed)
+        return nn.relu(NodeDense(self.width)(jnp.concatenate([received, features], -1)))
+
+
+class Branch(nn.Module):
+    """Graph convolutions between two fully connected layers (Fig. 5)."""
+
+    config: ModelConfig
+    directed: bool
+
+    @nn.compact
+    def __call__(
+        self,
+        vectors: Float[Array, "nodes frames 2"],
+        confidence: Float[Array, "nodes frames"],
+        hops: Float[np.ndarray, "nodes nodes"],
+    ) -> Float[Array, "frames features"]:
+        # The confidence is a feature too: without it a missing node would look like one at the origin.
+        nodes = jnp.concatenate([vectors, confidence[..., None]], -1) * (confidence > 0)[..., None]
+        nodes = nn.relu(NodeDense(self.config.gcn_width)(nodes))
+        for _ in range(self.config.gcn_layers):
+            nodes = GraphSage(self.config.gcn_width, self.directed)(nodes, confidence, hops)
+        nodes = NodeDense(self.config.gcn_outputs)(nodes)
+        return nodes.swapaxes(0, 1).reshape(nodes.shape[1], -1)
+
+
+class PoseGcn(nn.Module):
+    """The two branches, and the MLP over both."""
+
+    config: ModelConfig
+
+    @nn.compact
+    def __call__(
+        self,
+        pose: Float[Array, "*batch 17 2"],
+        confidence: Float[Array, "*batch 17"],
+        bone_confidence: Float[Array, "*batch 16"],
+    ) -> tuple[Float[Array, "*batch 17 3"], Float[Array, "*batch features"]]:
+        """The pelvis-relative 3D pose, and the MLP's last hidden layer."""
+        config, batch = self.config, pose.shape[:-2]
+        # Nodes lead, so that every layer is a plain matrix product.
+        joints = pose.reshape(-1, skeleton.NUM_JOINTS, 2).swapaxes(0, 1)
+        branches = []
+        if config.joint_gcn:
+            scores = confidence.reshape(-1, skeleton.NUM_JOINTS).T
+            branches.append(Branch(config, config.directed_joints, name="joints")(joints, scores, graph.JOINT_HOPS))
+        if config.bone_gcn:
+            bones, scores = graph.bones(joints), bone_confidence.reshape(-1, skeleton.NUM_BONES).T
+            branches.append(Branch(config, config.directed_bones, name="bones")(bones, scores, graph.BONE_HOPS))
+        hidden = jnp.concatenate(branches, -1).reshape(*batch, -1)
+        for width in config.mlp_widths:
+            hidden = nn.relu(nn.Dense(width)(hidden))
+        output = nn.Dense(3 * skeleton.NUM_JOINTS, kernel_init=nn.initializers.zeros, name="output")(hidden)
+        points = output.reshape(*batch, skeleton.NUM_JOINTS, 3)
+        return points - points[..., :1, :], hidden

@@ -1,0 +1,65 @@
+"""The dilated temporal convolutional network that all three heads share (Fig. 6)."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+
+def continues(segment: Int[Array, "*batch t"], offset: int) -> Bool[Array, "*batch t"]:
+    """Whether frame `t + offset` exists and belongs to the same sequence as frame `t`."""
+    target = jnp.arange(segment.shape[-1]) + offset
+    return (jnp.roll(segment, -offset, -1) == segment) & (target >= 0) & (target < segment.shape[-1])
+
+
+def shift(
+    values: Float[Array, "*batch t width"], segment: Int[Array, "*batch t"], offset: int
+) -> Float[Array, "*batch t width"]:
+    """The values of frame `t + offset`; past either end of its sequence, frame `t` stands in for it."""
+    if offset == 0 or abs(offset) >= segment.shape[-1]:
+        return values
+    return jnp.where(continues(segment, offset)[..., None], jnp.roll(values, -offset, -2), values)
+
+
+class TemporalConv(nn.Module):
+    """A dilated convolution over sequences that lie end to end; `segment` keeps them from seeing each other."""
+
+    width: int
+    kernel: int
+    dilation: int
+    causal: bool
+
+    @nn.compact
+    def __call__(
+        self, values: Float[Array, "*batch t inputs"], segment: Int[Array, "*batch t"]
+    ) -> Float[Array, "*batch t width"]:
+        first = 1 - self.kernel if self.causal else -(self.kernel // 2)
+        taps = [shift(values, segment, self.dilation * (first + tap)) for tap in range(self.kernel)]
+        return nn.Dense(self.width)(jnp.concatenate(taps, -1))
+
+
+class Tcn(nn.Module):
+    """An input convolution, residual blocks of a dilated and a pointwise convolution, and a linear output."""
+
+    width: int
+    outputs: int
+    kernel: int = 3
+    dilations: tuple[int, ...] = (3, 9, 27, 81)
+    causal: bool = False
+
+    @property
+    def receptive_field(self) -> int:
+        """How many frames one output depends on."""
+        return 1 + (self.kernel - 1) * (1 + sum(self.dilations))
+
+    @nn.compact
+    def __call__(
+        self, values: Float[Array, "*batch t inputs"], segment: Int[Array, "*batch t"]
+    ) -> Float[Array, "*batch t outputs"]:
+        hidden = TemporalConv(self.width, self.kernel, 1, self.causal)(values, segment)
+        for dilation in self.dilations:
+            update = TemporalConv(self.width, self.kernel, dilation, self.causal)(nn.RMSNorm()(hidden), segment)
+            hidden += nn.Dense(self.width, kernel_init=_SMALL)(nn.relu(update))
+        return nn.Dense(self.outputs, kernel_init=nn.initializers.zeros, name="output")(hidden)
+
+
+_SMALL = nn.initializers.variance_scaling(0.1, "fan_in", "normal")
