@@ -1,0 +1,21 @@
+"""The compact networks on Human3.6M, for true 2D and for the detections that the data set was prepared with.
+
+    python -m experiments.train --config=human36m --workdir=runs/human36m
+
+About half an hour on one core of an AMD EPYC. docs/research.md has the scores to expect.
+"""
+
+from gntcn_jax.models.config import COMPACT
+from gntcn_jax.training.config import TrainConfig
+
+CONFIG = TrainConfig(
+    model=COMPACT,
+    datasets=("human36m",),
+    validation_split="test",
+    detected_share=0.55,
+    augmented_share=0.15,
+    shortest_piece=12,
+    steps=2_200,
+    learning_rate=3e-3,
+    weight_decay=0.1,
+)

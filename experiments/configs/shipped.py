@@ -1,0 +1,11 @@
+"""The shipped weights.
+
+    python -m experiments.train --config=shipped --workdir=runs/shipped
+
+About an hour on one core of an AMD EPYC. docs/model_card.md has the scores to expect.
+"""
+
+from gntcn_jax.models.config import COMPACT
+from gntcn_jax.training.config import TrainConfig
+
+CONFIG = TrainConfig(model=COMPACT, datasets=("mocap",), steps=4_000, learning_rate=3e-3)

@@ -1,0 +1,47 @@
+"""Trains the networks, and writes WORKDIR/weights.npz for `gntcn --weights`. Run it again to resume.
+
+python -m experiments.train --config=shipped --workdir=runs/shipped [--set steps=100 ...]
+"""
+
+import functools
+import sys
+from pathlib import Path
+
+import jax
+from absl import app, flags
+
+import datasets
+from experiments import configs
+from gntcn_jax import progress
+from gntcn_jax.errors import InputError
+from gntcn_jax.models import weights
+from gntcn_jax.training import loop
+
+_CONFIG = flags.DEFINE_enum("config", None, configs.NAMES, "A module of experiments/configs.", required=True)
+_SET = flags.DEFINE_multi_string("set", [], "Overrides a field: steps=100, model.joint_width=64, shares=0.8,0.2.")
+_WORKDIR = flags.DEFINE_string("workdir", None, "For checkpoints, curves and weights.", required=True)
+_DATA_DIR = flags.DEFINE_string("data_dir", None, "Where the data sets were prepared. Default: TFDS's own folder.")
+_COORDINATOR = flags.DEFINE_string("coordinator", None, "HOST:PORT of the first of several hosts.")
+_HOSTS = flags.DEFINE_integer("hosts", None, "With --coordinator: how many there are.")
+_HOST = flags.DEFINE_integer("host", None, "With --coordinator: this one's number, from 0.")
+
+
+def main(argv: list[str]) -> None:
+    if argv[1:]:
+        raise app.UsageError(f"unexpected arguments {argv[1:]}", 2)
+    if address := _COORDINATOR.value:  # JAX would otherwise listen on every interface
+        jax.distributed.initialize(address, _HOSTS.value, _HOST.value, coordinator_bind_address=address)
+    workdir = Path(_WORKDIR.value)
+    try:
+        config = configs.load(_CONFIG.value, _SET.value)
+        with progress.shown(jax.process_index() == 0):
+            trained = loop.train(config, workdir, functools.partial(datasets.load, data_dir=_DATA_DIR.value))
+    except (InputError, FloatingPointError) as error:
+        print(f"train: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    if jax.process_index() == 0:
+        weights.save(trained, workdir / "weights.npz")
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,68 @@
+"""Orbax checkpoints of a run, and their export as weights."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import orbax.checkpoint as ocp
+
+from gntcn_jax.errors import InputError
+from gntcn_jax.models import weights
+from gntcn_jax.training.config import TrainConfig
+from gntcn_jax.training.step import State
+
+FORMAT_VERSION = 1
+_FREE_TO_CHANGE = ("log_every", "checkpoint_every", "validation_batches", "validation_split", "workers", "bfloat16")
+
+
+def manager(workdir: Path, *, read_only: bool = False) -> ocp.CheckpointManager:
+    """Keeps the last three checkpoints. Orbax finishes each with a rename, so a kill leaves whole ones only."""
+    options = ocp.CheckpointManagerOptions(
+        max_to_keep=3, read_only=read_only, create=not read_only, cleanup_tmp_directories=not read_only
+    )
+    return ocp.CheckpointManager(workdir.resolve() / "checkpoints", options=options)
+
+
+def save(checkpoints: ocp.CheckpointManager, step: int, state: State, config: TrainConfig) -> None:
+    """Every random draw follows from the seed and the row's number, so those are the random state and data position."""
+    run = {"format_version": FORMAT_VERSION, "step": step, "next_row": step * config.rows, "config": _plain(config)}
+    items = {name: ocp.args.StandardSave(value) for name, value in state._asdict().items()}
+    checkpoints.save(step, args=ocp.args.Composite(run=ocp.args.JsonSave(run), **items))
+
+
+def resume(checkpoints: ocp.CheckpointManager, fresh: State, config: TrainConfig) -> tuple[int, State]:
+    """The newest step and its state; or 0 and `fresh`, if there is no checkpoint."""
+    if (step := checkpoints.latest_step()) is None:
+        return 0, fresh
+    stored, wanted = _run(checkpoints, step)["config"], _plain(config)
+    if changed := [name for name in wanted if name not in _FREE_TO_CHANGE and stored.get(name) != wanted[name]]:
+        raise InputError(
+            f"{checkpoints.directory} belongs to a run with another {', '.join(changed)}; "
+            "give the same config to resume it, or another --workdir"
+        )
+    items = {name: ocp.args.StandardRestore(value) for name, value in fresh._asdict().items()}
+    restored = checkpoints.restore(step, args=ocp.args.Composite(**items))
+    return step, State(restored["params"], restored["optimizer"])
+
+
+def export(workdir: Path, step: int | None = None) -> weights.Weights:
+    """The weights of one checkpoint, by default the newest."""
+    if not (workdir / "checkpoints").is_dir():
+        raise InputError(f"{workdir} holds no checkpoints")
+    with manager(workdir, read_only=True) as checkpoints:
+        step = checkpoints.latest_step() if step is None else step
+        if step is None or step not in checkpoints.all_steps():
+            raise InputError(f"{workdir} has no such checkpoint; its steps are {list(checkpoints.all_steps())}")
+        run = _run(checkpoints, step)
+        params = checkpoints.restore(step, args=ocp.args.Composite(params=ocp.args.StandardRestore()))["params"]
+    provenance = run["config"] | {"step": step, "init_from": Path(run["config"]["init_from"]).name}
+    return weights.Weights(weights.parse_config(run["config"]["model"]), params, json.dumps(provenance))
+
+
+def _run(checkpoints: ocp.CheckpointManager, step: int) -> dict[str, Any]:
+    return checkpoints.restore(step, args=ocp.args.Composite(run=ocp.args.JsonRestore()))["run"]
+
+
+def _plain(config: TrainConfig) -> dict[str, Any]:
+    return json.loads(json.dumps(dataclasses.asdict(config)))

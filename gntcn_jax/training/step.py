@@ -1,0 +1,82 @@
+"""The optimiser, and one step of it on all devices."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import optax
+from flax import traverse_util
+
+from gntcn_jax.models.network import GnTcn, Params
+from gntcn_jax.training import losses
+from gntcn_jax.training.batches import Batch
+from gntcn_jax.training.config import TrainConfig
+
+
+class State(NamedTuple):
+    params: Params
+    optimizer: optax.OptState
+
+
+def schedule(config: TrainConfig) -> optax.Schedule:
+    rate, steps = config.learning_rate, config.steps
+    if config.schedule == "staircase":
+        return optax.exponential_decay(rate, max(round(0.4 * steps), 1), 0.1, staircase=True)
+    warm, hold = min(steps // 20, 100), steps // 4
+    phases = [optax.linear_schedule(rate / 20, rate, warm), optax.linear_schedule(rate, 0, steps - hold)]
+    return optax.join_schedules([phases[0] if warm else optax.constant_schedule(rate), phases[1]], [hold])
+
+
+def optimizer(config: TrainConfig) -> optax.GradientTransformation:
+    if config.optimizer == "adam":
+        return optax.adamw(schedule(config), weight_decay=config.weight_decay)
+    muon = optax.contrib.muon(
+        schedule(config),
+        ns_steps=4,
+        preconditioning="schatten",
+        beta=0.9,
+        weight_decay=config.weight_decay,
+        adam_b2=0.99,
+        adam_learning_rate=lambda step: 0.3 * schedule(config)(step),
+        muon_weight_dimension_numbers=_hidden_matrices,
+        consistent_rms=0.2,
+    )
+    return optax.chain(optax.clip_by_global_norm(2.0), muon)
+
+
+def _hidden_matrices(params: Params) -> Params:
+    """Muon suits the hidden layers' matrices; the rest, the GCNs' small ones too, is left to Adam."""
+
+    def axes(path: tuple[str, ...], value: jax.Array) -> optax.contrib.MuonDimensionNumbers | None:
+        return optax.contrib.MuonDimensionNumbers() if getattr(value, "ndim", 0) == 2 and "output" not in path else None
+
+    return traverse_util.path_aware_map(axes, params)
+
+
+def train_step(config: TrainConfig) -> Callable[[State, Batch], tuple[State, losses.Metrics]]:
+    """The compiled step. Its arguments and results have a leading axis of local devices."""
+    model, transform = GnTcn(config.model), optimizer(config)
+    bfloat16 = jax.default_backend() != "cpu" if config.bfloat16 is None else config.bfloat16
+
+    @functools.partial(jax.pmap, axis_name="devices", donate_argnums=0)
+    def step(state: State, batch: Batch) -> tuple[State, losses.Metrics]:
+        # Only the products' inputs are rounded: sums, parameters and the optimiser stay float32.
+        with jax.default_matmul_precision("BF16_BF16_F32" if bfloat16 else "highest"):
+            gradients, metrics = jax.grad(losses.loss_and_metrics, has_aux=True)(
+                state.params, model, batch, config.loss
+            )
+        gradients, metrics = jax.lax.pmean((gradients, metrics), "devices")
+        updates, optimizer_state = transform.update(gradients, state.optimizer, state.params)
+        params = optax.apply_updates(state.params, updates)
+        return State(params, optimizer_state), metrics | {"parameter_norm": optax.tree.norm(params)}
+
+    return step
+
+
+def validation_step(config: TrainConfig) -> Callable[[Params, Batch], losses.Metrics]:
+    @functools.partial(jax.pmap, axis_name="devices")
+    def step(params: Params, batch: Batch) -> losses.Metrics:
+        return jax.lax.pmean(losses.loss_and_metrics(params, GnTcn(config.model), batch, config.loss)[1], "devices")
+
+    return step
