@@ -1,1 +1,33 @@
-"""The 3D skeleton of every person in a video."""
+"""The 3D skeleton of every person in a video. `run` starts from a video, and `lift` from 2D keypoints."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from gntcn_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from gntcn_jax.camera import Camera
+    from gntcn_jax.formats.exports import export
+    from gntcn_jax.formats.npz import read_keypoints, read_poses
+    from gntcn_jax.pipeline import lift, run
+    from gntcn_jax.records import Keypoints, Poses
+
+__all__ = ["Camera", "InputError", "Keypoints", "Poses", "export", "lift", "read_keypoints", "read_poses", "run"]
+
+_HOMES = {
+    "Camera": "camera",
+    "Keypoints": "records",
+    "Poses": "records",
+    "export": "formats.exports",
+    "lift": "pipeline",
+    "read_keypoints": "formats.npz",
+    "read_poses": "formats.npz",
+    "run": "pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `gntcn --help` and `gntcn export` do not wait for JAX."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

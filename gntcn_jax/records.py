@@ -32,6 +32,8 @@ class _Rows:
         self._set(frame=checks.frame(self.frame, len(self.timestamps)))
         self._check_optional("camera_rotation", (len(self.timestamps), 3, 3), np.float64)
         self._check_optional("shot", (len(self.timestamps),), np.int64)
+        if (R := self.camera_rotation) is not None and not np.allclose(R @ R.mT, np.eye(3), atol=1e-2):
+            raise InputError("camera_rotation must hold rotation matrices")
 
     def _set(self, **fields: Any) -> None:
         for name, value in fields.items():

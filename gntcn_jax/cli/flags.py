@@ -1,0 +1,108 @@
+"""The flags of each command. A flag has the name of the Python keyword that it sets."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from absl import flags
+
+from gntcn_jax.errors import InputError
+
+
+class _Parser(flags.ArgumentParser):
+    """Makes a function of the text into an absl parser whose error shows the expected form."""
+
+    def __init__(self, convert: Callable[[str], Any], form: str) -> None:
+        self._convert, self._form = convert, form
+
+    def parse(self, argument: str) -> Any:
+        try:
+            return self._convert(argument)
+        except ValueError:
+            raise ValueError(f"expected {self._form}") from None
+
+
+def _text(text: str) -> str:
+    if not text:
+        raise ValueError(text)
+    return text
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    return tuple(float(part) for part in text.split(","))
+
+
+def _size(text: str) -> tuple[int, int]:
+    width, height = re.split("[xX,]", text)
+    return int(width), int(height)
+
+
+def _heights(text: str) -> float | dict[int, float]:
+    if ":" not in text:
+        return float(text)
+    return {int(track): float(height) for track, height in (part.split(":") for part in text.split(","))}
+
+
+def _ids(text: str) -> list[int]:
+    return [int(part) for part in text.split(",")]
+
+
+# name: (conversion, form, help). A bool in place of the conversion makes a switch with that default.
+_FLAGS: dict[str, tuple[Callable[[str], Any] | bool, str, str]] = {
+    "out": (_text, "PATH", "Where the results go."),
+    "overwrite": (False, "", "Replace results that are already there."),
+    "intrinsics": (_numbers, "FX,FY,CX,CY", "The camera, in pixels of the image as displayed."),
+    "fov_deg": (float, "DEGREES", "Or its field of view across the longer side. Without either, 60 is assumed."),
+    "distortion": (_numbers, "K1,K2,P1,P2[,K3]", "OpenCV's lens coefficients, beside --intrinsics."),
+    "height_m": (_heights, "M or ID:M,ID:M", "Everyone's height in metres, or heights by track. Default: 1.68."),
+    "weights": (_text, "FILE", "Networks to use in place of the shipped ones."),
+    "fusion": (False, "", "Let the velocity-TCN carry people through occlusions."),
+    "refine": (True, "", "Skip the bundle adjustment."),
+    "smpl": (_text, "FILE", "Refine with this SMPL model (.npz), and store its parameters."),
+    "render": (True, "", "Write neither overlay.mp4 nor viewer.html."),
+    "start": (float, "SECONDS", "Skip the video up to here."),
+    "end": (float, "SECONDS", "Stop here."),
+    "detector": (str.lower, "NAME", "blazepose (the default) or rtmpose."),
+    "model_dir": (_text, "DIR", "Keep the detector's files here rather than in the cache; serves offline."),
+    "fps": (float, "N", "The frame rate, for images and for keypoint files that do not say."),
+    "skeleton": (str.lower, "NAME", "The 2D layout, such as coco17 or body25, for files that do not say."),
+    "image_size": (_size, "WxH", "In pixels, for files that do not say."),
+    "video": (_text, "FILE", "The keypoints' video: supplies size and timing, and gets an overlay."),
+    "format": (str.lower, "NAME", "bvh, glb, trc, c3d, csv or json. Default: the suffix of --out."),
+    "track": (_ids, "ID[,ID...]", "Export only these people."),
+}
+_ESTIMATION = ("intrinsics", "fov_deg", "distortion", "height_m", "weights", "fusion", "refine", "smpl", "render")
+_RUN = ("out", "overwrite", *_ESTIMATION, "start", "end", "detector", "model_dir")
+OF_COMMAND = {
+    "demo": _RUN,
+    "run": (*_RUN, "fps"),
+    "lift": ("out", "overwrite", *_ESTIMATION, "skeleton", "image_size", "fps", "video"),
+    "export": ("out", "overwrite", "format", "track"),
+}
+
+
+def parse(command: str, arguments: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
+    """The positional arguments, and the values of the flags that were given."""
+    values = flags.FlagValues()
+    for name in OF_COMMAND[command]:
+        convert, form, text = _FLAGS[name]
+        if isinstance(convert, bool):
+            flags.DEFINE_boolean(name, convert, text, flag_values=values)
+        else:
+            flags.DEFINE(_Parser(convert, form), name, None, text, flag_values=values)
+    try:
+        positional = values([command, *arguments])[1:]
+    except flags.UnrecognizedFlagError as error:
+        raise InputError(f"{command} has no flag --{error.flagname}; see gntcn {command} --help") from None
+    except flags.Error as error:
+        raise InputError(str(error)) from None
+    return positional, {name: values[name].value for name in values if values[name].present}
+
+
+def describe(command: str) -> str:
+    lines = []
+    for name in OF_COMMAND[command]:
+        convert, form, text = _FLAGS[name]
+        usage = f"--{'no' * convert}{name}" if isinstance(convert, bool) else f"--{name}={form}"
+        lines.append(f"  {usage:31}{text}")
+    return "\n".join(lines)

@@ -1,0 +1,64 @@
+"""The options that `run` and `lift` share. Each is a keyword in Python and a flag of the same name."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+
+from gntcn_jax.camera import Camera
+from gntcn_jax.errors import InputError
+
+PathLike = str | os.PathLike[str]
+HEIGHT_RANGE_M = (0.3, 3.0)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options:
+    intrinsics: Sequence[float] | None = None
+    """fx, fy, cx, cy in pixels of the image as displayed."""
+    fov_deg: float | None = None
+    """The field of view across the image's longer side, in place of `intrinsics`."""
+    distortion: Sequence[float] = ()
+    """OpenCV's k1, k2, p1, p2[, k3[, k4, k5, k6]]."""
+    height_m: float | Mapping[int, float] | None = None
+    """Everyone's standing height, or heights by track id."""
+    weights: PathLike | None = None
+    fusion: bool = False
+    """Whether the velocity-TCN carries people through occlusions (Eq. 8)."""
+    refine: bool = True
+    smpl: PathLike | None = None
+    """An SMPL model as `.npz`, to refine with in place of the built-in skeleton."""
+    render: bool = True
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        if self.intrinsics is not None and self.fov_deg is not None:
+            raise InputError("give intrinsics or fov_deg, not both")
+        if self.intrinsics is not None and len(self.intrinsics) != 4:
+            raise InputError(f"intrinsics takes the 4 numbers fx,fy,cx,cy, not {len(self.intrinsics)}")
+        if len(self.distortion) and self.intrinsics is None and self.fov_deg is None:
+            raise InputError("distortion needs the intrinsics that it was calibrated with")
+        if self.smpl is not None and not self.refine:
+            raise InputError("smpl is fitted by the refinement, which is turned off")
+        low, high = HEIGHT_RANGE_M
+        for height in self.height_m.values() if isinstance(self.height_m, Mapping) else [self.height_m]:
+            if height is not None and not low <= height <= high:
+                raise InputError(f"height_m is in metres, from {low:g} to {high:g}, so {height:g} cannot be right")
+
+    def camera(self, image_size: tuple[int, int], stored: Camera | None = None) -> Camera:
+        """The camera that the options give; else `stored`; else an assumed one."""
+        if self.intrinsics is not None:
+            fx, fy, cx, cy = map(float, self.intrinsics)
+            camera = Camera(fx, fy, cx, cy)
+        elif self.fov_deg is None and stored is not None:
+            return stored
+        else:
+            camera = Camera.from_fov(image_size, self.fov_deg)
+        return dataclasses.replace(camera, distortion=tuple(map(float, self.distortion)))
+
+    def heights(self, tracks: Sequence[int]) -> dict[int, float]:
+        """The heights of those of `tracks` that have one."""
+        if not isinstance(self.height_m, Mapping):
+            return {} if self.height_m is None else dict.fromkeys(tracks, self.height_m)
+        if unknown := sorted(set(self.height_m) - set(tracks)):
+            raise InputError(f"height_m names track {unknown[0]}, but the tracks are {list(tracks)}")
+        return dict(self.height_m)
