@@ -50,8 +50,9 @@ def person(
     bones = skeleton.BONES[shown[skeleton.BONES].all(-1)]
     # No detector sees the spine or every hub, so a bone is as sure as the joint at which it ends.
     bold = seen[bones[:, 1]]
-    lines(image, pixels[bones[~bold]], colour, width // 2)
-    lines(image, pixels[bones[bold]], colour, width)
+    for chosen, stroke in ((bones[~bold], width // 2), (bones[bold], width)):
+        lines(image, pixels[chosen], DARK, stroke + 2)  # a rim, for backgrounds of the person's own colour
+        lines(image, pixels[chosen], colour, stroke)
     dots(image, pixels[shown], colour, 2 * width)
     dots(image, pixels[shown & ~seen], DARK, width)
     label(image, name, np.array([(low[0] + high[0]) / 2, low[1] - 6]), colour)

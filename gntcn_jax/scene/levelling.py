@@ -12,7 +12,7 @@ STOREY_M = 0.4
 """Feet that are this far above the lowest ones are on something else than the floor, or in the air."""
 EMPTY_SHOT_CAMERA_HEIGHT_M = 1.5
 _LOWEST_QUANTILE = 0.1
-_LOOKS_STRAIGHT_DOWN = 0.99
+_OPTICAL_AXIS = np.array([0.0, 0.0, 1.0])
 
 
 def level(poses: Poses) -> Poses:
@@ -23,12 +23,13 @@ def level(poses: Poses) -> Poses:
     count = len(poses.timestamps)
     camera_to_shot = np.tile(np.eye(3), (count, 1, 1)) if poses.camera_rotation is None else poses.camera_rotation
     transforms = np.tile(np.eye(4), (count, 1, 1))
+    fps = 1 / float(np.median(np.diff(poses.timestamps))) if count > 1 else 1.0
     for frames, rows in poses_by_shot(poses):
-        rotation = camera_to_shot[poses.frame[rows]].astype(np.float32)
+        rotation = camera_to_shot[poses.frame[rows]]
         joints, confidence = poses.joints[rows] @ rotation.mT, poses.confidence[rows]
-        votes = vertical.body_axes(joints) if poses.up is None else np.einsum("nij,nj->ni", rotation, poses.up[rows])
-        up = vertical.consensus(votes * confidence.mean(-1, keepdims=True), fallback=votes)
-        transforms[frames, :3, :3] = upright_axes(up) @ camera_to_shot[frames]
+        votes = None if poses.up is None else np.einsum("nij,nj->ni", rotation, poses.up[rows])
+        up = vertical.find_up(joints, confidence, poses.track_id[rows], votes, fps=fps)
+        transforms[frames, :3, :3] = vertical.upright_axes(up, ahead=_OPTICAL_AXIS) @ camera_to_shot[frames]
         transforms[frames, 2, 3] = -floor_height(joints @ up, confidence) if len(rows) else EMPTY_SHOT_CAMERA_HEIGHT_M
     return poses.replace(camera_to_world=transforms)
 
@@ -39,14 +40,6 @@ def poses_by_shot(poses: Poses) -> list[tuple[slice, Int[np.ndarray, "m"]]]:
     order = np.argsort(poses.frame, kind="stable")
     rows = np.split(order, np.searchsorted(poses.frame[order], cuts))
     return list(zip(map(slice, [0, *cuts], [*cuts, len(poses.timestamps)]), rows, strict=True))
-
-
-def upright_axes(up: Float[np.ndarray, "3"]) -> Float[np.ndarray, "3 3"]:
-    """The rotation that takes a camera's `up` to +z and its heading to +y. Seen from above, the image's top is +y."""
-    ahead = (0, 0, 1) if abs(up[2]) < _LOOKS_STRAIGHT_DOWN else (0, np.sign(up[2]), 0)
-    right = np.cross(ahead, up)
-    right /= np.linalg.norm(right)
-    return np.stack([right, np.cross(up, right), up])
 
 
 def floor_height(heights: Float[np.ndarray, "n 17"], confidence: Float[np.ndarray, "n 17"]) -> float:
