@@ -24,7 +24,7 @@ def tensor(*shape: int | None, dtype: Any = np.float32) -> tfds.features.Tensor:
     return tfds.features.Tensor(shape=shape, dtype=dtype, encoding=tfds.features.Encoding.BYTES)
 
 
-class LocalBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class LocalBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A subclass sets `FEATURES`, says what it expects in `MANUAL_DOWNLOAD_INSTRUCTIONS`, and implements `read`."""
 
     VERSION = tfds.core.Version("1.0.0")

@@ -22,6 +22,7 @@ def find(folder: Path, pattern: str) -> list[Path]:
 @contextlib.contextmanager
 def blaming(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Reports what goes wrong in the block as the fault of `path`. `errors` are a parser's own exceptions."""
+    malformed: tuple[type[Exception], ...] = (ValueError, IndexError, TypeError, *errors)
     try:
         yield
     except InputError as error:
@@ -30,5 +31,5 @@ def blaming(path: Path, *errors: type[Exception]) -> Iterator[None]:
         raise InputError(f"{path}: lacks {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
-    except (ValueError, IndexError, TypeError, *errors) as error:
+    except malformed as error:
         raise InputError(f"{path}: not in the expected form ({error})") from None

@@ -167,7 +167,9 @@ def _detect(task: Task, case: cases.Case) -> Keypoints:
     clip = video.open_video(path, fps=case.fps if path.is_dir() else None)
     with files.blaming(path):
         camera = _camera(case.truth, clip.image_size)
-    return tracking.mend_swaps(tracking.link(detection.detect(clip, camera, model_dir=task.model_dir), camera))
+    tracklets = detection.detect(clip, camera, model_dir=task.model_dir)
+    _check_video(tracklets, case.truth, path)
+    return tracking.mend_swaps(tracking.link(tracklets, camera))
 
 
 def _read(root: Path, truth: Truth, name: str, reader: Callable[[Path], Any]) -> Any:
@@ -177,11 +179,15 @@ def _read(root: Path, truth: Truth, name: str, reader: Callable[[Path], Any]) ->
         alike = [path for path in files.find(folder, "*/") if files.natural(path.name) == files.natural(part)]
         folder = alike[0] if len(alike) == 1 else folder / part
     record = reader(folder / name)
-    with files.blaming(folder / name):
+    _check_video(record, truth, folder / name)
+    return record
+
+
+def _check_video(record: Keypoints | Poses, truth: Truth, path: Path) -> None:
+    with files.blaming(path):
         _camera(truth, record.image_size)
         if len(record.timestamps) <= truth.frame.max():
             raise InputError(f"has {len(record.timestamps)} frames, and {truth.sequence} has {truth.frame.max() + 1}")
-    return record
 
 
 def _camera(truth: Truth, image_size: tuple[int, int]) -> Camera:

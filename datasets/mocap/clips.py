@@ -41,11 +41,13 @@ def find(source: Path) -> Iterator[Clip]:
 
 def read_index(path: Path) -> list[tuple[str, ...]]:
     """Each clip's file, name and format."""
-    with files.blaming(path, csv.Error), path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        rows = [[cell.strip() for cell in row] for row in csv.reader(file) if "".join(row).strip()]
+    with files.blaming(path, csv.Error):
+        text = path.read_text(encoding="utf-8-sig", errors="replace").lstrip()
+        table = csv.reader(text.splitlines(keepends=True), delimiter=max(",;\t", key=text.partition("\n")[0].count))
+        rows = [[cell.strip() for cell in row] for row in table if "".join(row).strip()]
         header = [name.lower() for name in rows[0]] if rows else []
         if not set(_COLUMNS) <= set(header) or any(len(row) != len(header) for row in rows):
-            raise InputError(f"needs equally long, comma-separated rows under a header with {', '.join(_COLUMNS)}")
+            raise InputError(f"needs equally long rows under a first row that names {', '.join(_COLUMNS)}")
         return list(dict.fromkeys(tuple(row[header.index(name)] for name in _COLUMNS) for row in rows[1:]))
 
 

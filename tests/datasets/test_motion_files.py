@@ -211,8 +211,9 @@ def test_a_damaged_file_gives_finite_joints_or_a_message(readers, kind, start, l
 def test_the_index_may_be_saved_by_a_spreadsheet(write):
     saved = '\ufeffFormat, Clip ,note,File\r\nbvh,walk,"a, b",a.npz\r\n,,,\r\namc,run,,a.npz\r\n'
     assert clips.read_index(write("index.csv", saved)) == clips.read_index(write("index.csv", INDEX))
-    with pytest.raises(InputError, match="comma-separated"):
-        clips.read_index(write("index.csv", INDEX.replace(",", ";")))
+    assert clips.read_index(write("index.csv", INDEX.replace(",", ";")))[1] == ("a.npz", "run", "amc")
+    with pytest.raises(InputError, match="first row that names file, clip, format"):
+        clips.read_index(write("index.csv", "My clips\n" + INDEX))
 
 
 def test_a_folder_of_motions_is_split_by_subject(tmp_path):

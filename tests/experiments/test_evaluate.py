@@ -91,7 +91,7 @@ def test_images_go_through_the_detector_whose_boxes_choose_the_subset(root, tmp_
         keypoints = synthetic.keypoints(*PEOPLE)
         return keypoints.replace(image_size=video.image_size, keypoints=keypoints.keypoints / 10)
 
-    monkeypatch.setattr(detection, "detect", detect, raising=False)
+    monkeypatch.setattr(detection, "detect", detect)
     (folder := tmp_path / "imageFiles/park_test").mkdir(parents=True)
     for frame in range(12):
         cv2.imwrite(str(folder / f"image_{frame:05}.jpg"), np.zeros((108, 192, 3), np.uint8))
