@@ -40,7 +40,7 @@ def describe(
         pixels = np.floor(part @ joints).astype(int)
         seen = ((pixels >= 0) & (pixels < image.shape[1::-1])).all(-1)
         x, y = pixels[seen].T
-        counts = (part @ confidence)[seen] @ _soft_bins(image[y, x].astype(float))
+        counts = (part @ confidence)[seen] ** 3 @ _soft_bins(image[y, x].astype(float))
         parts.append(np.sqrt(counts / max(counts.sum(), 1e-9)))
     vector = np.concatenate(parts)
     return vector / max(np.linalg.norm(vector), 1e-9)

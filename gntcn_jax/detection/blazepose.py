@@ -1,65 +1,70 @@
 """The default detector: DETR's boxes, and BlazePose (Bazarevsky et al. 2020) on an upright crop of each person."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from jaxtyping import Float
+from jaxtyping import Float, Shaped
 from scipy.special import expit
 
 from gntcn_jax import skeleton
-from gntcn_jax.detection import detr, downloads
+from gntcn_jax.detection import boxes, crops, detr, downloads
+from gntcn_jax.detection.crops import Crop, Silhouette
 from gntcn_jax.detection.detector import Box, Sighting
 from gntcn_jax.formats.video_decoding import Image
 
-_SIDE, _HEATMAP_SIDE = 256, 64
-_POINTS, _CENTRE, _TOP = 33, 33, 34
+_LAYOUT = "mediapipe33"
 _OUTPUTS = ("Identity", "Identity_1", "Identity_2", "Identity_3")
-_JOINTS = skeleton.layout_indices("mediapipe33")
-_LIMB_POINTS = _JOINTS[_JOINTS >= 0]
-_HIPS = _JOINTS[[1, 4]]
+_HEATMAP_SIDE = 64
+_NAMES = skeleton.LAYOUTS[_LAYOUT]
+_POINTS, _CENTRE, _TOP = 33, 33, 34
+_MIRRORED = [_NAMES.index(n.replace("left", "right") if "left" in n else n.replace("right", "left")) for n in _NAMES]
+_JOINTS = skeleton.layout_indices(_LAYOUT)
+_BODY, _HIPS = _JOINTS[_JOINTS >= 0], _JOINTS[[1, 4]]
 
-_CROP_RADII = 2.25
-"""The crop's side in body radii. MediaPipe takes 2.5; a tighter crop holds less of the neighbours."""
 _MAX_ZOOM = 1.1
-_MIN_PRESENCE = 0.5
-_CLEAR_PEAK = 0.6
+_MIN_PRESENCE = 0.1
+_GOOD = 0.5
+_JUMP_COST = 1.0
+_TUMBLING = 0.1
+_TUMBLES = ((0.4, 1.0), (0.8, 1.0), (0.4, 1.3))
 _PEAKS, _CONFIDENCES = (0.0, 0.45, 0.85), (0.0, 0.5, 1.0)
 _WINDOW = np.arange(-3, 4)
+_HIDDEN = 0.4
+"""What is left of the confidence of a joint behind someone else; the network readily sees limbs in the paint."""
+STRETCH = False
 
-
-@dataclasses.dataclass(frozen=True)
-class _Crop:
-    """A square around the hips, turned so that the head is at its top."""
-
-    centre: Float[np.ndarray, "2"]
-    up: Float[np.ndarray, "2"]
-    """Towards the head; as long as the radius of the circle that holds the body."""
-
-    @property
-    def to_image(self) -> Float[np.ndarray, "2 3"]:
-        x, y = self.up * _CROP_RADII / _SIDE
-        linear = np.array([[-y, -x], [x, -y]])
-        return np.column_stack([linear, self.centre - linear.sum(1) * _SIDE / 2])
+_Neighbours = Sequence[tuple[Silhouette, bool]]
+"""Other people, and whether each is in front."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class _Sighting(Sighting):
-    next_crop: _Crop
-    """With its centre relative to the hips, so that it moves with the keypoints."""
+    """With crops relative to the hips, so that they move with the keypoints."""
+
+    relative_crop: Crop
+    relative_silhouette: Silhouette
+    turn: float
+    """Radians by which the body was turned against the crop in which it was seen."""
     clarity: float
 
     @property
-    def crop(self) -> _Crop:
-        return _Crop(self.keypoints[_HIPS].mean(0) + self.next_crop.centre, self.next_crop.up)
+    def crop(self) -> Crop:
+        return self.relative_crop.changed(shift=self.keypoints[_HIPS].mean(0))
+
+    @property
+    def silhouette(self) -> Silhouette:
+        relative = self.relative_silhouette
+        return Silhouette(relative.mask, relative.crop.changed(shift=self.keypoints[_HIPS].mean(0)))
 
 
 class BlazePose(detr.PersonFinder):
     """A `Detector` with the 33 points of MediaPipe."""
 
-    skeleton = "mediapipe33"
+    skeleton = _LAYOUT
 
     def __init__(self, model_dir: Path | str | None = None) -> None:
         super().__init__(model_dir)
@@ -69,69 +74,107 @@ class BlazePose(detr.PersonFinder):
         outputs = {output["name"]: output["index"] for output in self._model.get_output_details()}
         self._outputs = [outputs[name] for name in _OUTPUTS]
 
-    def estimate(self, image: Image, box: Box, previous: Sighting | None) -> Sighting | None:
+    def estimate(
+        self, image: Image, box: Box, previous: Sighting | None, others: Sequence[Sighting]
+    ) -> Sighting | None:
+        # Who stands lower in the picture is nearer: true of people on one floor, seen from above their feet.
+        lowest = box[3] if previous is None else previous.keypoints[:, 1].max()
+        neighbours = [
+            (each.silhouette, each.keypoints[:, 1].max() > lowest) for each in others if isinstance(each, _Sighting)
+        ]
         if isinstance(previous, _Sighting):
-            return self._look(image, previous.crop, max_zoom=_MAX_ZOOM)
-        best = None
+            return self._follow(image, previous, neighbours)
+        best, best_score = None, 0.0
         for crop in _guesses(box):
             # A box tells neither where the hips are nor which way is up: a first look corrects the crop.
-            rough = self._look(image, crop)
-            seen = rough and self._look(image, rough.crop)
-            if seen and (best is None or seen.clarity > best.clarity):
-                best = seen
-            if best and best.clarity > _CLEAR_PEAK:
+            rough = self._look(image, crop, neighbours, None)
+            if seen := rough and self._look(image, rough.crop, neighbours, None):
+                inside = boxes.around(seen.keypoints.clip(0, image.shape[1::-1]), margin=0.07)
+                if (score := seen.clarity * min(1, 2 * float(boxes.iou(inside, box)))) > best_score:
+                    best, best_score = seen, score
+            if best_score > _GOOD:
                 break
         return best
 
-    def _look(self, image: Image, crop: _Crop, *, max_zoom: float = 2.0) -> _Sighting | None:
-        self._model.set_tensor(self._input, _cut_out(image, crop)[None].astype(np.float32) / 255)
+    def _follow(self, image: Image, previous: _Sighting, neighbours: _Neighbours) -> _Sighting | None:
+        """Looks again in other ways for as long as the pose is unclear, or far from the one before."""
+        crop = previous.crop
+        attempts = [(crop, STRETCH), (crop.changed(mirror=True, zoom=0.9), not STRETCH)]
+        if abs(previous.turn) > _TUMBLING:
+            attempts += [(crop.changed(turn=np.sign(previous.turn) * turn, zoom=zoom), True) for turn, zoom in _TUMBLES]
+        best, best_score = None, -np.inf
+        for attempt, stretch in attempts:
+            if seen := self._look(image, attempt, neighbours, previous, stretch=stretch):
+                jump = np.linalg.norm(seen.keypoints - previous.keypoints, axis=-1)[_BODY]
+                jump = np.average(jump, weights=previous.confidence[_BODY] + 1e-6) / crop.radius
+                if (score := seen.clarity - _JUMP_COST * jump) > best_score:
+                    best, best_score = seen, score
+            if best_score > min(_GOOD, previous.clarity - 0.12):
+                break
+        return best
+
+    def _look(
+        self,
+        image: Image,
+        crop: Crop,
+        neighbours: _Neighbours,
+        previous: _Sighting | None,
+        *,
+        stretch: bool = False,
+    ) -> _Sighting | None:
+        front = crops.covered(crop, (silhouette for silhouette, in_front in neighbours if in_front))
+        behind = crops.covered(crop, (silhouette for silhouette, in_front in neighbours if not in_front))
+        own = crops.covered(crop, [previous.silhouette] if previous else [])
+        pixels = crops.painted_over(crops.cut_out(image, crop), np.maximum(front, behind), own)
+        self._model.set_tensor(self._input, (crops.stretched(pixels) if stretch else pixels)[None])
         self._model.invoke()
         landmarks, presence, mask, heatmaps = (self._model.get_tensor(index)[0] for index in self._outputs)
         if presence.item() < _MIN_PRESENCE:
             return None
+        mask = (255 * expit(mask[..., 0]) * (1 - front)).astype(np.uint8)
         regressed = landmarks.reshape(-1, 5)[:, :2]
         points, peaks = _on_heatmaps(regressed[:_POINTS], heatmaps)
-        pixels = cv2.transform(np.concatenate([points, regressed[_POINTS:]])[None], crop.to_image)[0]
+        peaks *= 1 - (1 - _HIDDEN) * _sample(front if previous else np.maximum(front, behind), points)
+        if crop.mirrored:
+            points, peaks = points[_MIRRORED], peaks[_MIRRORED]
+        keypoints, (centre, top) = (
+            cv2.transform(p[None], crop.to_image[:2])[0] for p in (points, regressed[[_CENTRE, _TOP]])
+        )
         confidence = np.interp(peaks, _PEAKS, _CONFIDENCES)
-        joint_confidence = np.where(_JOINTS >= 0, confidence[_JOINTS], 0)
-        ends = np.sqrt(joint_confidence[skeleton.BONES].prod(-1))
+        ends = np.sqrt(np.where(_JOINTS >= 0, confidence[_JOINTS], 0)[skeleton.BONES].prod(-1))
 
-        up = pixels[_TOP] - pixels[_CENTRE]
-        zoom = max(np.linalg.norm(up) / np.linalg.norm(crop.up), 1e-6)
-        inside = ((pixels >= 0) & (pixels < image.shape[1::-1])).all(-1)[_LIMB_POINTS]
+        hips = keypoints[_HIPS].mean(0)
+        next_crop = Crop(centre - hips, top - centre + 1e-3, crop.mirrored)
+        if previous:
+            zoom = next_crop.radius / previous.crop.radius
+            next_crop = next_crop.changed(zoom=np.clip(zoom, 1 / _MAX_ZOOM, _MAX_ZOOM) / zoom)
+        inside = ((keypoints >= 0) & (keypoints < image.shape[1::-1])).all(-1)[_BODY]
         return _Sighting(
-            pixels[:_POINTS],
+            keypoints,
             confidence,
-            ends * _mask_along_bones(mask[..., 0], points[_JOINTS]),
-            next_crop=_Crop(pixels[_CENTRE] - pixels[_HIPS].mean(0), up * np.clip(zoom, 1 / max_zoom, max_zoom) / zoom),
-            clarity=float(peaks[_LIMB_POINTS] @ inside / max(inside.sum(), 3)),
+            ends * _sample(mask, np.linspace(*points[_JOINTS][skeleton.BONES.T], 10)).mean(0) / 255,
+            relative_crop=next_crop,
+            relative_silhouette=Silhouette(mask, crop.changed(shift=-hips)),
+            turn=float(np.angle(complex(*next_crop.up) / complex(*(previous.crop if previous else next_crop).up))),
+            clarity=float(peaks[_BODY] @ inside / max(inside.sum(), 3)),
         )
 
 
-def _guesses(box: Box) -> list[_Crop]:
+def _guesses(box: Box) -> list[Crop]:
     """Crops for someone who stands, shows only the upper body, lies either way, or is upside down."""
     centre, (width, height) = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
     radius = 0.55 * max(width, height)
-    upright, upper_body = _Crop(centre, np.array([0, -radius])), _Crop(centre + (0, height / 2), np.array([0, -height]))
-    lying = [_Crop(centre, np.array([side * radius, 0])) for side in (-1, 1)] if width > 0.6 * height else []
-    return [upright, upper_body, *lying, _Crop(centre, np.array([0, radius]))]
-
-
-def _cut_out(image: Image, crop: _Crop) -> Image:
-    # warpAffine does not low-pass, so a large person is sampled finer than needed and then averaged.
-    fine = int(np.clip(np.round(np.linalg.norm(crop.up) * _CROP_RADII / _SIDE), 1, 3))
-    matrix = crop.to_image / (fine, fine, 1)
-    matrix[:, 2] += matrix[:, :2].sum(1) / 2 - 0.5  # OpenCV counts from the first pixel's centre, we from its corner
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    sampled = cv2.warpAffine(image, matrix, (fine * _SIDE,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return cv2.resize(sampled, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    upright = Crop(centre, np.array([0, -radius]))
+    upper_body = Crop(np.array([centre[0], box[3]]), np.array([0, -height]))
+    lying = [upright.changed(turn=side * np.pi / 2) for side in (-1, 1)] if width > 0.6 * height else []
+    return [upright, upper_body, *lying, upright.changed(turn=np.pi)]
 
 
 def _on_heatmaps(
     points: Float[np.ndarray, "k 2"], logits: Float[np.ndarray, "64 64 channels"]
 ) -> tuple[Float[np.ndarray, "k 2"], Float[np.ndarray, "k"]]:
     """Moves regressed points to the centre of the heat around them, and gives that heat's peak."""
-    stride = _SIDE // _HEATMAP_SIDE
+    stride = crops.SIDE // _HEATMAP_SIDE
     cells = np.floor(points / stride).astype(int)
     x, y = cells[:, 0, None, None] + _WINDOW, cells[:, 1, None, None] + _WINDOW[:, None]
     valid = (x >= 0) & (x < _HEATMAP_SIDE) & (y >= 0) & (y < _HEATMAP_SIDE)
@@ -142,10 +185,6 @@ def _on_heatmaps(
     return points + trust * (centres - points), peaks
 
 
-def _mask_along_bones(
-    logits: Float[np.ndarray, "256 256"], joints: Float[np.ndarray, "17 2"]
-) -> Float[np.ndarray, "16"]:
-    """The mean of the person's mask along each bone, in place of a part-affinity line integral."""
-    samples = np.linspace(joints[skeleton.BONES[:, 0]], joints[skeleton.BONES[:, 1]], 10)
-    x, y = np.moveaxis(samples.clip(0, _SIDE - 1).astype(int), -1, 0)
-    return expit(logits[y, x]).mean(0)
+def _sample(mask: Shaped[np.ndarray, "256 256"], points: Float[np.ndarray, "*batch 2"]) -> Shaped[np.ndarray, "*batch"]:
+    x, y = np.moveaxis(points.clip(0, crops.SIDE - 1).astype(int), -1, 0)
+    return mask[y, x]

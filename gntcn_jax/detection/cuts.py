@@ -20,15 +20,16 @@ _NOISE = 1.0
 """In grey levels. It makes two blank pictures alike."""
 
 
-def mark(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
-    """Yields each frame, and whether a cut comes right before it. Reads a few frames ahead."""
+def numbered(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:
+    """Yields the number of cuts before each frame, and the frame. Reads a few frames ahead."""
     described = ((frame, _detail(frame)) for frame in frames)
     ahead = collections.deque(itertools.islice(described, _FLASH_FRAMES + 1))
     behind: collections.deque[Detail] = collections.deque(maxlen=_FLASH_FRAMES + 1)
+    shot = 0
     while ahead:
-        cut = bool(behind) and _is_cut(list(behind)[::-1], [detail for _, detail in ahead])
+        shot += bool(behind) and _is_cut(list(behind)[::-1], [detail for _, detail in ahead])
         frame, detail = ahead.popleft()
-        yield frame, cut
+        yield shot, frame
         behind.append(detail)
         ahead.extend(itertools.islice(described, 1))
 
@@ -39,7 +40,7 @@ def _is_cut(before: list[Detail], after: list[Detail]) -> bool:
         return False
     # In a whip pan the frames on one side or both do not resemble their neighbours either.
     across = _likeness(before[0], after[0])
-    return all(_likeness(side[0], side[1]) > 2 * across for side in (before, after) if len(side) > 1)
+    return all(_likeness(side[0], side[1]) > max(2 * across, _ALIKE) for side in (before, after) if len(side) > 1)
 
 
 def _detail(frame: Frame) -> Detail:

@@ -1,6 +1,7 @@
 """What the detection loop asks of a 2D pose detector, and the ones that come with gntcn."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -38,11 +39,14 @@ class Detector(Protocol):
     def find(self, image: Image) -> Float[np.ndarray, "people 4"]:
         """A box around each person, surest first. Called on key frames only."""
 
-    def estimate(self, image: Image, box: Box, previous: Sighting | None) -> Sighting | None:
+    def estimate(
+        self, image: Image, box: Box, previous: Sighting | None, others: Sequence[Sighting]
+    ) -> Sighting | None:
         """The person in `box`, or None if nobody is there.
 
         `previous` is None for a box from `find`. Otherwise it is this person in the neighbouring frame, with the
-        keypoints moved to where they are expected now, and `box` lies around those.
+        keypoints moved to where they are expected now, and `box` lies around those. `others` are the other people
+        known in this image, seen or expected; a detector is free to ignore them.
         """
 
 

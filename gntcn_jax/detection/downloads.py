@@ -77,13 +77,15 @@ DEMO_CLIP = _from_wheel(
 )
 
 
-def cache_dir() -> Path:
-    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("gntcn", appauthor=False)).expanduser()
+def model_folder(model_dir: Path | str | None = None) -> Path:
+    """`model_dir`, or else the cache."""
+    folder = model_dir or os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("gntcn", appauthor=False)
+    return Path(folder).expanduser()
 
 
 def fetch(asset: Asset, model_dir: Path | str | None = None) -> Path:
     """The checked file in `model_dir`, or else in the cache. One that is missing or broken is downloaded."""
-    folder = cache_dir() if model_dir is None else Path(model_dir).expanduser()
+    folder = model_folder(model_dir)
     path = folder / asset.name
     try:
         if _is_intact(path, asset):  # before the lock, so that a read-only folder serves

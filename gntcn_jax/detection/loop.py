@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import operator
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -69,9 +70,8 @@ def _columns(person: Person) -> tuple[np.ndarray, ...]:
 
 
 def _shots(frames: Iterable[Frame]) -> Iterator[tuple[int, Iterator[Frame]]]:
-    counted = itertools.accumulate(cuts.mark(frames), lambda last, new: (new[0], last[1] + new[1]))  # type: ignore
-    for shot, group in itertools.groupby(counted, key=lambda pair: pair[1]):
-        yield int(shot), (frame for frame, _ in group)
+    for shot, group in itertools.groupby(cuts.numbered(frames), key=operator.itemgetter(0)):
+        yield shot, (frame for _, frame in group)
 
 
 def _with_people(frames: Iterable[Frame], follower: Follower) -> Iterator[Frame]:

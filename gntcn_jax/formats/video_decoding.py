@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import functools
+import typing
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -50,35 +52,49 @@ def read_frames(
 ) -> Iterator[tuple[float, Callable[[], Image]]]:
     """Yields seconds since the file's first frame, and a function that gives the pixels. May begin before `start`."""
     with _opened(path) as stream:
-        damaged: list[av.Packet | None] = []
-        frames = _decoded(stream, damaged)
-        origin = None
-        if start > 0 and stream.container.format.name.startswith(_INDEXED_FORMATS):
-            first = _first_frame(path, stream)
-            origin = _clock(first, stream) or 0.0
-            with contextlib.suppress(av.FFmpegError, OverflowError):  # without an index, go on from where we are
-                stream.container.seek(int((origin + start) / (stream.time_base or 1)), stream=stream)
-        seconds, step = None, 1 / _fps(stream)
-        for frame in frames:
-            clock = _clock(frame, stream)
-            if seconds is None or origin is None:
-                origin = (clock or 0.0) if origin is None else origin
-                seconds = (clock or 0.0) - origin
-            elif clock is None:
-                seconds += step
-            elif not _CLOCK_RESET_S[0] < clock - origin - seconds < _CLOCK_RESET_S[1]:
-                seconds += step
-                origin = clock - seconds
-            else:
-                seconds = clock - origin if clock - origin > seconds else seconds + step / 2
-            yield seconds, lambda frame=frame: _displayed(frame, stream)  # type: ignore[misc]
-        stop = (seconds or 0.0) + (max(step, float(frame.duration * (stream.time_base or 0))) if seconds else step)
+        faults: list[str] = []
+        step, stop, tick = 1 / _fps(stream), 0.0, float(stream.time_base or 0)
+        for seconds, frame in _timed(_decoded(stream, faults), stream, _seek(path, stream, start)):
+            stop = seconds + max(step, frame.duration * tick)
+            yield seconds, functools.partial(_displayed, frame, stream)
         if (duration := _duration(stream)) and stop < duration - max(0.25, 3 * step):
+            faults.append(f"it states {duration:.2f} s")
+        if faults:
             warn(
-                f"{path}: the pictures stop at {stop:.2f} s of the {duration:.2f} s that the file states; is it cut short?"
+                f"{path}: cut short or damaged ({faults[-1]}); kept the frames that decode, which stop at {stop:.2f} s"
             )
-        elif damaged:
-            warn(f"{path}: the file is damaged or cut short; kept the frames that decode, which stop at {stop:.2f} s")
+
+
+def _seek(path: Path, stream: av.VideoStream, start: float) -> float | None:
+    """Skips to a key frame before `start` where an index allows, and then gives the clock of the first frame."""
+    if start == 0 or not stream.time_base or not stream.container.format.name.startswith(_INDEXED_FORMATS):
+        return None
+    origin = _clock(_first_frame(path, stream), stream) or 0.0
+    try:
+        _container(stream).seek(int(min((origin + start) / stream.time_base, 2**53)), stream=stream)
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: cannot skip to {start:g} s ({error.strerror})") from None
+    return origin
+
+
+def _timed(
+    frames: Iterator[av.VideoFrame], stream: av.VideoStream, origin: float | None
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Seconds since `origin`, or else since the first frame, made to increase where the clock fails to."""
+    seconds, step = None, 1 / _fps(stream)
+    for frame in frames:
+        clock = _clock(frame, stream)
+        if seconds is None or origin is None:
+            origin = (clock or 0.0) if origin is None else origin
+            seconds = (clock or 0.0) - origin
+        elif clock is None:
+            seconds += step
+        elif not _CLOCK_RESET_S[0] < clock - origin - seconds < _CLOCK_RESET_S[1]:
+            seconds += step
+            origin = clock - seconds
+        else:
+            seconds = clock - origin if clock - origin > seconds else seconds + step / 2
+        yield seconds, frame
 
 
 @contextlib.contextmanager
@@ -109,19 +125,22 @@ def _opened(path: Path) -> Iterator[av.VideoStream]:
         yield stream
 
 
-def _decoded(stream: av.VideoStream, damaged: list[av.Packet | None]) -> Iterator[av.VideoFrame]:
-    """Every frame that decodes. Packets that do not are added to `damaged`."""
-    assert isinstance(stream.container, av.container.InputContainer)
+def _container(stream: av.VideoStream) -> av.container.InputContainer:
+    return typing.cast(av.container.InputContainer, stream.container)
+
+
+def _decoded(stream: av.VideoStream, faults: list[str]) -> Iterator[av.VideoFrame]:
+    """Every frame that decodes. What goes wrong on the way is added to `faults`."""
     try:
-        for packet in stream.container.demux(stream):
+        for packet in _container(stream).demux(stream):
             if packet.is_corrupt:
-                damaged.append(None)
+                faults.append("an incomplete packet")
             try:
                 yield from stream.decode(packet)
-            except av.FFmpegError:
-                damaged.append(None)
-    except av.FFmpegError:
-        damaged.append(None)
+            except av.FFmpegError as error:
+                faults.append(str(error.strerror))
+    except av.FFmpegError as error:
+        faults.append(str(error.strerror))
         with contextlib.suppress(av.FFmpegError):
             yield from stream.decode(None)
 

@@ -1,0 +1,149 @@
+"""The loop, with a detector of coloured rectangles, which also shows that users can bring their own."""
+
+import dataclasses
+import weakref
+
+import numpy as np
+import pytest
+
+from gntcn_jax import detection, skeleton
+from gntcn_jax.camera import Camera
+from gntcn_jax.detection import loop
+from gntcn_jax.errors import InputError
+from gntcn_jax.formats.video import open_video
+from tests import clips, synthetic
+
+SIZE, BODY = (200, 120), np.array([24, 60])
+CAMERA = Camera.from_fov(SIZE)
+RED, BLUE = (255, 0, 0), (0, 0, 255)
+_FRONT = synthetic.walk(1, velocity=(0, 0))[0, :, :2]
+SHAPE = 0.05 + 0.9 * (_FRONT - _FRONT.min(0)) / np.ptp(_FRONT, axis=0)
+
+
+class Rectangles:
+    skeleton = "h36m17"
+
+    def __init__(self):
+        self.key_frames = 0
+
+    def boxes(self, image):
+        masks = [np.argwhere((np.abs(image.astype(int) - colour) < 8).all(-1))[:, ::-1] for colour in (RED, BLUE)]
+        return [np.r_[mask.min(0), mask.max(0) + 1] for mask in masks if len(mask) > BODY.prod() / 2]
+
+    def find(self, image):
+        self.key_frames += 1
+        return self.boxes(image)
+
+    def estimate(self, image, box, previous, others):
+        """Like a real detector, it locks onto whoever is nearest."""
+        near = min(self.boxes(image), key=lambda each: np.abs(each - box).sum(), default=None)
+        if near is None or np.abs(near - box).max() > BODY[0]:
+            return None
+        return detection.Sighting(near[:2] + SHAPE * (near[2:] - near[:2]), np.ones(17))
+
+
+def picture(*people, seed=0):
+    image = clips.texture(SIZE, seed) // 2 + 64
+    for left, colour in people:
+        image[30 : 30 + BODY[1], left : left + BODY[0]] = colour
+    return image
+
+
+@pytest.fixture
+def detect(tmp_path):
+    def run(images, detector=None):
+        video = open_video(clips.write(tmp_path / "clip.mkv", images, fps=10))
+        return detection.detect(video, CAMERA, detector=detector or Rectangles())
+
+    return run
+
+
+def spans(keypoints):
+    return sorted((keypoints.frame[rows[0]], keypoints.frame[rows[-1]], len(rows)) for _, rows in keypoints.tracks())
+
+
+@pytest.mark.parametrize("frames", [1, 12])
+def test_nobody(detect, frames):
+    keypoints = detect([picture()] * frames)
+    assert (len(keypoints.timestamps), keypoints.keypoints.shape) == (frames, (0, 17, 2))
+    assert keypoints.camera_rotation is keypoints.shot is None
+    assert keypoints.camera == CAMERA
+
+
+def test_one_frame(detect):
+    keypoints = detect([picture((20, RED), (120, BLUE))])
+    np.testing.assert_allclose(keypoints.keypoints, [(left, 30) + SHAPE * BODY for left in (20, 120)], atol=1e-3)
+    np.testing.assert_allclose(keypoints.bone_confidence, np.ones((2, skeleton.NUM_BONES)))
+    np.testing.assert_allclose(keypoints.appearance @ keypoints.appearance.T, np.eye(2), atol=0.1)
+
+
+@pytest.mark.parametrize(("first", "last"), [(7, 13), (21, 22), (0, 2)])
+def test_a_visitor_is_followed_from_the_first_frame_to_the_last(detect, first, last):
+    keypoints = detect([picture((10, BLUE), *[(80 + 2 * t, RED)] * (first <= t <= last)) for t in range(23)])
+    assert spans(keypoints) == sorted([(0, 22, 23), (first, last, last - first + 1)])
+
+
+def test_no_tracklet_mixes_two_people_who_cross_and_none_has_a_twin(detect):
+    keypoints = detect([picture((40 + 3 * t, RED), (130 - 3 * t, BLUE)) for t in range(30)])
+    red = keypoints.appearance @ keypoints.appearance[0] > 0.5
+    assert all(len(set(red[rows])) == 1 for _, rows in keypoints.tracks())
+    assert keypoints.frame[~red].tolist() == list(range(30))
+    assert keypoints.frame[red].tolist() == [t for t in range(30) if abs(90 - 6 * t) > BODY[0] / 2]
+
+
+def test_a_skeleton_that_stays_behind_without_a_box_is_dropped(detect):
+    class Haunted(Rectangles):
+        def estimate(self, image, box, previous, others):
+            return super().estimate(image, box, previous, others) or previous
+
+    keypoints = detect([picture(*[(50, RED)] * (t < 10)) for t in range(50)], Haunted())
+    assert spans(keypoints) == [(0, 9, 10)]
+
+
+def test_a_cut_ends_all_tracklets(detect):
+    keypoints = detect([picture((50, RED), seed=t // 8) for t in range(16)])
+    assert keypoints.shot.tolist() == [0] * 8 + [1] * 8
+    assert spans(keypoints) == [(0, 7, 8), (8, 15, 8)]
+
+
+def test_a_quiet_scene_needs_few_key_frames(detect):
+    detector = Rectangles()
+    assert spans(detect([picture((20 + 2 * t, RED)) for t in range(45)], detector)) == [(0, 44, 45)]
+    assert detector.key_frames == 3
+
+
+def test_joints_outside_the_image_are_missing(detect):
+    class Tall(Rectangles):
+        def estimate(self, *arguments):
+            sighting = super().estimate(*arguments)
+            return dataclasses.replace(sighting, keypoints=sighting.keypoints * (1, 1.5))
+
+    keypoints = detect([picture((50, RED))], Tall())
+    assert np.flatnonzero(keypoints.confidence[0] == 0).tolist() == [3, 6]
+    assert np.flatnonzero(keypoints.bone_confidence[0] == 0).tolist() == [2, 5]
+
+
+def test_memory_is_bounded_and_costs_no_frame(detect, monkeypatch):
+    class Counting(Rectangles):
+        images, most = weakref.WeakValueDictionary(), 0
+
+        def boxes(self, image):
+            self.images[id(image)] = image
+            self.most = max(self.most, len(self.images))
+            return super().boxes(image)
+
+    monkeypatch.setattr(loop, "_BUFFER_BYTES", 2 * picture().nbytes)
+    detector = Counting()
+    keypoints = detect([picture((10, BLUE), *[(100, RED)] * (t > 10)) for t in range(30)], detector)
+    assert spans(keypoints) == [(0, 29, 30), (11, 29, 19)]
+    assert detector.most < 10
+
+
+def test_a_wrong_detector_is_named(detect):
+    class Short(Rectangles):
+        skeleton = "body25"
+
+    with pytest.raises(InputError, match="the detector's keypoints has shape"):
+        detect([picture((50, RED))], Short())
+    with pytest.raises(InputError, match="unknown detector 'openpose'"):
+        detect([picture()], "openpose")
