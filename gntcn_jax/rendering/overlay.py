@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from gntcn_jax import progress
+from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
 from gntcn_jax.formats.video import Video
 from gntcn_jax.records import Poses
@@ -70,7 +71,10 @@ def _images(video: Video, poses: Poses) -> Iterator[drawing.Image]:
     far_to_near = np.lexsort((-poses.joints[:, 0, 2], poses.frame))
     starts = np.searchsorted(poses.frame[far_to_near], np.arange(len(poses.timestamps) + 1))
     canvas = np.full((side, width + side, 3), drawing.DARK, np.uint8)
-    for frame, (_, rgb) in zip(range(len(poses.timestamps)), video.frames(), strict=False):
+    pictures = (rgb for _, rgb in video.frames())
+    for frame in range(len(poses.timestamps)):
+        if (rgb := next(pictures, None)) is None:
+            raise InputError(f"{video.path}: has {frame} frames, but the poses have {len(poses.timestamps)}")
         rows = far_to_near[starts[frame] : starts[frame + 1]]
         picture = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA if scale[0] < 0.5 else cv2.INTER_LINEAR)
         for row, pixels in zip(rows, image_points(poses, rows) * scale, strict=True):

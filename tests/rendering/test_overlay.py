@@ -6,6 +6,7 @@ import pytest
 
 from gntcn_jax import scene
 from gntcn_jax.camera import Camera
+from gntcn_jax.errors import InputError
 from gntcn_jax.rendering import overlay, stage
 from gntcn_jax.rendering.colours import track_colours
 from tests import synthetic
@@ -81,12 +82,8 @@ def test_the_3d_view_holds_everyone_in_every_frame_and_follows_them():
     assert framing[100, 2] < 6
 
 
-def test_a_video_that_fails_leaves_no_file(tmp_path):
-    def frames():
-        yield 0.0, np.zeros((720, 1280, 3), np.uint8)
-        raise OSError("unplugged")
-
-    poses = scene.level(synthetic.poses(synthetic.walk(3)))
-    with pytest.raises(OSError, match="unplugged"):
-        overlay.write_overlay(types.SimpleNamespace(frames=frames), poses, tmp_path / "overlay.mp4")
+def test_a_video_that_ends_too_soon_leaves_no_file(tmp_path):
+    video = types.SimpleNamespace(path="a.mp4", frames=lambda: [(0.0, np.zeros((720, 1280, 3), np.uint8))])
+    with pytest.raises(InputError, match=r"a\.mp4: has 1 frames, but the poses have 3"):
+        overlay.write_overlay(video, scene.level(synthetic.poses(synthetic.walk(3))), tmp_path / "overlay.mp4")
     assert not list(tmp_path.iterdir())

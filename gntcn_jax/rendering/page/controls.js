@@ -29,7 +29,8 @@ function minutes(seconds) {
 /** Moves the target a step towards the shown people, and tells whether there is still some way to go. */
 function follow() {
   const poses = posesAt(player.frame);
-  const way = poses.reduce((sum, { joints }) => plus(sum, plus(joints[0], orbit.target, -1), 1 / poses.length), [0, 0, 0]);
+  const ways = poses.map(({ joints }) => plus(joints[0], orbit.target, -1));
+  const way = ways.reduce((mean, each) => plus(mean, each, 1 / ways.length), [0, 0, 0]);
   orbit.target = plus(orbit.target, way, 0.12);
   return Math.hypot(...way) > 0.005;
 }
@@ -149,7 +150,9 @@ on(element("everyone"), "click", () => {
   const shown = !people.every((person) => person.shown);
   for (const person of people) show(person, shown);
 });
-for (const button of document.querySelectorAll("[data-view]")) on(button, "click", () => setViewpoint(button.dataset.view));
+for (const button of document.querySelectorAll("[data-view]")) {
+  on(button, "click", () => setViewpoint(button.dataset.view));
+}
 
 people.forEach(listPerson);
 element("empty").hidden = people.length > 0;

@@ -70,7 +70,8 @@ function whereabouts() {
   const count = Math.min(rows, 4000);
   const [low, high] = [[], []];
   for (const axis of [0, 1, 2]) {
-    const values = Float32Array.from({ length: count }, (_, i) => pelvisOf(Math.floor((i * rows) / count))[axis]).sort();
+    const values = Float32Array.from({ length: count }, (_, i) => pelvisOf(Math.floor((i * rows) / count))[axis]);
+    values.sort();
     low.push(values[Math.floor(0.02 * count)]);
     high.push(values[Math.floor(0.98 * count)]);
   }

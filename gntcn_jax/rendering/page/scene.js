@@ -14,7 +14,11 @@ const onFloor = ([x, y]) => [x, y, 0];
 function eyeAxes() {
   const [sinA, cosA] = [Math.sin(orbit.azimuth), Math.cos(orbit.azimuth)];
   const [sinE, cosE] = [Math.sin(orbit.elevation), Math.cos(orbit.elevation)];
-  return { right: [cosA, sinA, 0], down: [sinA * sinE, -cosA * sinE, -cosE], ahead: [-sinA * cosE, cosA * cosE, -sinE] };
+  return {
+    right: [cosA, sinA, 0],
+    down: [sinA * sinE, -cosA * sinE, -cosE],
+    ahead: [-sinA * cosE, cosA * cosE, -sinE],
+  };
 }
 
 const focalPixels = () => FOCAL * Math.min(canvas.clientWidth, canvas.clientHeight);
@@ -95,7 +99,7 @@ function drawShadow(view, pose) {
 function drawPerson(view, pose, frame) {
   const { person, joints, seen } = pose;
   const width = strokeWidth(view, pose);
-  const bones = (sure) => result.bones.filter(([, end]) => seen(end) === sure).map((bone) => bone.map((j) => joints[j]));
+  const bones = (sure) => result.bones.filter(([, b]) => seen(b) === sure).map(([a, b]) => [joints[a], joints[b]]);
   strokeSegments(view, bones(0), person.colour, 0.55 * width, [1.4 * width, 0.7 * width]);
   strokeSegments(view, bones(1), person.colour, width);
   pen.lineWidth = Math.max(0.3 * width, 1);
