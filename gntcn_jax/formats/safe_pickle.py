@@ -78,7 +78,7 @@ def _scalar(dtype: _Dtype, data: str | bytes) -> Any:
     return _from_buffer(data, dtype, (), "C")[()] if data else dtype.value.type()
 
 
-def _fill(array: np.ndarray, shape: tuple[int, ...], dtype: _Dtype, fortran: bool, data: Any) -> None:
+def _fill(array: np.ndarray, shape: tuple[int, ...], dtype: _Dtype, fortran: Any, data: Any) -> None:
     objects = dtype.value.hasobject
     data = list(data) if objects else _bytes(data)
     if len(data) != math.prod(map(int, shape)) * (1 if objects else dtype.value.itemsize):

@@ -4,52 +4,64 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import logsumexp
 
-from gntcn_jax.tracking.ends import JOINT_SWING_M, Ends
+from gntcn_jax.tracking.ends import JOINT_SWING_M, JOINTS_AS_ONE, Ends
 from gntcn_jax.tracking.sightings import unit
 
 GAITS = np.array(
     [
         # share of the time, speed in m/s along the floor and in the picture's vertical, seconds that a velocity lasts
         (0.35, 0.15, 0.05, 1.0),  # staying in place
-        (0.35, 0.7, 0.25, 1.0),  # moving about
-        (0.26, 1.0, 0.35, 10.0),  # walking somewhere
+        (0.25, 0.7, 0.25, 1.0),  # moving about
+        (0.36, 1.0, 0.25, 20.0),  # walking somewhere
         (0.03, 3.0, 1.0, 4.0),  # running
         (0.01, 2.0, 3.0, 1.0),  # jumping or falling
     ]
 )
 GLITCH = 0.1
 """The share of tracks that break because the detector's skeleton went wrong, so that the pose there tells nothing."""
+SWAP = 0.05
+"""The share that break because it took left for right."""
 POSE_MEMORY_S = 0.6
 STRANGER_SWING = 1.3
 """Two people's poses differ by this many times the swing of one person's joints."""
 ALIKE = 0.15
 """One minus the similarity of two templates that are as likely one person's as two people's."""
 ALIKE_POWER = 3
+"""How steeply the odds change on either side of `ALIKE`."""
 MAX_APPEARANCE_ODDS = 100
+"""Strangers are dressed alike about once in this many meetings."""
 TEMPLATE_S = 0.05
 """A template that rests on this many confident seconds is right half of the time."""
 
 
 def pose_and_motion(before: Ends, after: Ends) -> Float[np.ndarray, "m"]:
     """How well the joints and the body's course carry on across each gap. A density: per cubic metre of `after`."""
-    gap = after.time - before.time
-    weights = after.distance_variance / before.distance**2, before.distance_variance / after.distance**2
-    distance = (weights[0] * before.distance + weights[1] * after.distance) / (weights[0] + weights[1])
+    given, swapped = _compare_poses(before, after), _compare_poses(before, after.swapped())
+    is_swapped = swapped[0] + np.log(SWAP) > given[0]
+    pose = np.logaddexp(np.logaddexp(given[0], swapped[0] + np.log(SWAP)), np.log(GLITCH))
+    displacement, error = (np.where(is_swapped[:, None], swapped[index], given[index]) for index in (1, 2))
+    return pose + _motion(before, after, displacement, error)
+
+
+def _compare_poses(
+    before: Ends, after: Ends
+) -> tuple[Float[np.ndarray, "m"], Float[np.ndarray, "m 3"], Float[np.ndarray, "m 3"]]:
+    """The cue from the joints, once their common shift is taken out; the body's displacement; and its variance."""
+    trust = before.distance**2 / before.distance_variance, after.distance**2 / after.distance_variance
+    distance = (trust[0] * before.distance + trust[1] * after.distance) / (trust[0] + trust[1])
     shifts = (after.directions - before.directions) @ (before.axes + after.axes)[:, :2].mT / 2 * distance[:, None, None]
     noise = before.joint_variance + after.joint_variance
-    change = 1 - np.exp(-(np.abs(gap)[:, None] + before.joint_age + after.joint_age) / POSE_MEMORY_S)
-    variance = noise + 2 * (JOINT_SWING_M * change) ** 2
+    elapsed = np.abs(after.time - before.time)[:, None] + before.joint_age + after.joint_age
+    variance = noise + 2 * (JOINT_SWING_M * np.expm1(-elapsed / POSE_MEMORY_S)) ** 2
     shift = np.vecmat(1 / variance, shifts) / (1 / variance).sum(1, keepdims=True)
-    shift_variance = 3 / (1 / variance).sum(1)  # joints err together: about three count as one
+    shift_variance = JOINTS_AS_ONE / (1 / variance).sum(1)
 
     squares = ((shifts - shift[:, None]) ** 2).sum(-1)
     stranger = noise + 2 * (STRANGER_SWING * JOINT_SWING_M) ** 2
-    pose = (_log_student(squares, variance) - _log_student(squares, stranger)).sum(1) / 3
-
-    displacement = np.c_[shift, after.distance - before.distance]
+    pose = (_log_student(squares, variance) - _log_student(squares, stranger)).sum(1) / JOINTS_AS_ONE
     error = np.c_[shift_variance, shift_variance, before.distance_variance + after.distance_variance]
     misfit = np.maximum((squares / variance).mean(1, keepdims=True), 1)  # a skeleton that jumped is also misplaced
-    return np.logaddexp(pose, np.log(GLITCH)) + _motion(before, after, displacement, error * misfit)
+    return pose, np.c_[shift, after.distance - before.distance], error * misfit
 
 
 def appearance(

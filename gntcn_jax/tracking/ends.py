@@ -6,21 +6,24 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
+from gntcn_jax.skeleton import MIRRORED_JOINTS
 from gntcn_jax.tracking.sightings import Sightings, unit
 
 JOINT_NOISE_M = 0.03
 """The error of a fully confident joint."""
 JOINT_SWING_M = np.array([8, 9, 14, 22, 9, 14, 22, 8, 9, 12, 12, 11, 16, 24, 11, 16, 24]) / 100
 """How far each joint strays from the body's steady course."""
+JOINTS_AS_ONE = 3
+"""Joints swing and err together: this many tell as much as an independent one would."""
 DISTANCE_NOISE = 0.05
 """The relative error of a distance judged from a whole body."""
 
 _WINDOW_S = 1.5
 _POSE_MEMORY_S = 0.04
 _DISTANCE_MEMORY_S = 0.3
-_VELOCITY_MEMORY_S = 0.3
+_VELOCITY_MEMORY_S = 0.4
 _NOISE_MEMORY_S = 0.15  # a detector's errors drift: sightings closer than this are not independent
-_SPEED_NOISE = 0.15  # metres per second; a mean over the window is not the velocity of the moment
+_SPEED_NOISE = 0.1  # metres per second; a mean over the window is not the velocity of the moment
 _TYPICAL_SPEED = 1.5
 
 
@@ -40,7 +43,15 @@ class Ends(NamedTuple):
     velocity_variance: Float[np.ndarray, "k 3"]
 
     def take(self, rows: Int[np.ndarray, "m"]) -> Self:
-        return self._make(column[rows] for column in self)
+        return type(self)(*(column[rows] for column in self))
+
+    def swapped(self) -> Self:
+        """With left and right exchanged."""
+        return self._replace(
+            directions=self.directions[:, MIRRORED_JOINTS],
+            joint_age=self.joint_age[:, MIRRORED_JOINTS],
+            joint_variance=self.joint_variance[:, MIRRORED_JOINTS],
+        )
 
 
 def describe(sightings: Sightings, track: Int[np.ndarray, "n"], end_rows: Int[np.ndarray, "k"]) -> Ends:
@@ -57,7 +68,7 @@ def describe(sightings: Sightings, track: Int[np.ndarray, "n"], end_rows: Int[np
     log_distance, share = np.log(seen.distance)[:, None, None], seen.distance_weight[:, None]
     growth, growth_evidence = _slope(track, lag, log_distance, share * fading(2 * _VELOCITY_MEMORY_S))
     distance = np.exp(_mean(track, log_distance, share * fading(_DISTANCE_MEMORY_S))[:, 0, 0])
-    steadiness = seen.confidence / JOINT_SWING_M**2 / 3  # joints swing together: about three count as one
+    steadiness = seen.confidence / JOINT_SWING_M**2 / JOINTS_AS_ONE
     turn, turn_evidence = _slope(track, lag, seen.directions, steadiness * fading(_VELOCITY_MEMORY_S))
     velocity = np.c_[np.matvec(axes[:, :2], turn), growth] * distance[:, None]
     evidence = np.c_[turn_evidence, turn_evidence, growth_evidence / (DISTANCE_NOISE * distance) ** 2]
@@ -67,7 +78,7 @@ def describe(sightings: Sightings, track: Int[np.ndarray, "n"], end_rows: Int[np
     carried = seen.directions - lag[..., None] * (trust[:, :1] * turn)[track, None]
     confidence = _mean(track, seen.confidence[..., None], weights)[..., 0]
     distance_lag = _mean(track, lag[..., None], share * fading(_DISTANCE_MEMORY_S))[:, 0, 0]
-    best_share = _mean(track, share[..., None], share * fading(_DISTANCE_MEMORY_S))[:, 0, 0]
+    mean_share = _mean(track, share[..., None], share * fading(_DISTANCE_MEMORY_S))[:, 0, 0]
     return Ends(
         time=time,
         axes=axes,
@@ -75,7 +86,7 @@ def describe(sightings: Sightings, track: Int[np.ndarray, "n"], end_rows: Int[np
         joint_age=np.abs(_mean(track, lag[..., None], weights)[..., 0]),
         joint_variance=JOINT_NOISE_M**2 / np.maximum(confidence**2, JOINT_NOISE_M**2),
         distance=distance * np.exp(-trust[:, 2] * growth[:, 0] * distance_lag),
-        distance_variance=(DISTANCE_NOISE * distance) ** 2 / np.maximum(best_share, 0.01),
+        distance_variance=(DISTANCE_NOISE * distance) ** 2 / np.maximum(mean_share, 0.01),
         velocity=velocity,
         velocity_variance=1 / (evidence + 1e-3) + _SPEED_NOISE**2,
     )

@@ -62,7 +62,9 @@ def _link_shot(
     """The rows to keep, and their tracks' numbers, which are less than n."""
     rows = np.flatnonzero(tracklets.clearance(sightings, sightings.confidence.sum(1)) > TWIN_M)
     seen = sightings.take(rows)
-    track = joining.join(seen, tracklets.follow(seen) if tracklet is None else tracklets.unbroken(tracklet[rows], seen.frame))
+    track = joining.join(
+        seen, tracklets.follow(seen) if tracklet is None else tracklets.unbroken(tracklet[rows], seen.frame)
+    )
     by_confidence = np.argsort(-seen.confidence.sum(1), kind="stable")
     best = by_confidence[np.unique((seen.frame * len(rows) + track)[by_confidence], return_index=True)[1]]
     kept = best[_real(seen.take(best), track[best], shot_s=shot_s)]

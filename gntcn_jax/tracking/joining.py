@@ -1,4 +1,4 @@
-"""Joining tracklets end to start, the surest joints first."""
+"""Joining tracklets end to start, the surest links first."""
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -13,6 +13,8 @@ MAX_OVERLAP_S = 0.3
 """A detector may find a person anew before it lets go of their old skeleton."""
 HANDOVER = 0.05
 """How often it does, against a short gap."""
+NEXT_FRAME = 10
+"""Detectors seldom miss a frame. Without this, two tracks could take turns on one person."""
 NEWCOMERS = 1e-3
 """Per cubic metre: a track is continued where its person is more likely than this to be."""
 INSIDE = 10
@@ -66,13 +68,18 @@ def _candidates(
             cues.pose_and_motion(stops.take(before), starts.take(after))
             + cues.appearance(templates[before], templates[after])
             + (stop_prior[before] + start_prior[after])
-            + np.where(gap > 0, -np.log1p(np.abs(gap) / TYPICAL_GAP_S), np.log(HANDOVER))
+            + np.log(_gap_weight(gap, sightings.duration[last_rows[before]]))
             - np.log(NEWCOMERS)
         )
         likely = log_odds > 0
         found.append((before[likely], after[likely], np.exp(np.minimum(log_odds[likely], 30))))
     before, after, odds = map(np.concatenate, zip(*found, strict=True))
     return before, after, odds
+
+
+def _gap_weight(gap: Float[np.ndarray, "m"], frame_s: Float[np.ndarray, "m"]) -> Float[np.ndarray, "m"]:
+    """How common a gap is, against one of a few frames."""
+    return np.select([gap <= 0, gap < 1.5 * frame_s], [HANDOVER, NEXT_FRAME], 1 / (1 + np.abs(gap) / TYPICAL_GAP_S))
 
 
 def _probabilities(
@@ -98,5 +105,7 @@ def _choose(
 ) -> Bool[np.ndarray, "m"]:
     """The links that are sure enough, and the most probable at both of their ends."""
     order = np.argsort(-probability, kind="stable")
-    best = [order[np.unique(end[order], return_index=True)[1]] for end in (before, after)]
-    return np.isin(np.arange(len(order)), np.intersect1d(*best)) & (probability > sureness)
+    chosen = probability > sureness
+    for end in (before, after):
+        chosen &= np.isin(np.arange(len(order)), order[np.unique(end[order], return_index=True)[1]])
+    return chosen

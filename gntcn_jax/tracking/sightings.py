@@ -39,7 +39,7 @@ class Sightings(NamedTuple):
     """Of the trunk and of the legs."""
 
     def take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"] | slice) -> Self:
-        return self._make(column[rows] for column in self)
+        return type(self)(*(column[rows] for column in self))
 
 
 def locate(keypoints: Keypoints, camera: Camera) -> Sightings:

@@ -59,7 +59,8 @@ def _sources(names: tuple[str, ...], swapped: Bool[np.ndarray, "n 7"]) -> Int[np
     for left, name in enumerate(names):
         if name.startswith("left_"):
             right = names.index(name.replace("left_", "right_"))
-            sources[np.ix_(swapped[:, _PART_OF.get(name.split("_")[1], _FACE)], [left, right])] = right, left
+            rows = swapped[:, _PART_OF.get(name.split("_")[1], _FACE)]
+            sources[rows, left], sources[rows, right] = right, left
     return sources
 
 

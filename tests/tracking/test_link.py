@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from gntcn_jax import tracking
+from gntcn_jax import skeleton, tracking
 from tests import synthetic
 from tests.synthetic import CAMERA, walk
 
@@ -80,12 +80,12 @@ def test_a_detector_that_skipped_frames(stride):
 
 
 def test_the_cameras_rotation_is_taken_out():
-    """While both are hidden, the camera pans until the second person stands where the first one stood."""
-    people = [walk(start=(x, 5), velocity=(0, 0)) for x in (-0.6, 0.6)]
-    rotation = Rotation.from_euler("y", np.interp(np.arange(90), [30, 60], [0, 0.24])[:, None]).as_matrix()
-    truth = hide(hide(film(*(person @ rotation for person in people)), 0, 1, 2), 1, 1, 2)
+    """A blurred whip pan leaves the first person behind, and puts the second where the first one stood."""
+    people = [walk(start=(x, 5), velocity=(0, 0)) for x in (-1.25, 1.25)]
+    rotation = Rotation.from_euler("y", np.interp(np.arange(90), [30, 39], [0, 0.49])[:, None]).as_matrix()
+    truth = hide(hide(film(*(person @ rotation for person in people)), 0, 1, 9), 1, 1, 1.3)
     assert_same(link(truth.replace(camera_rotation=rotation)), truth)
-    assert link(truth).track_id[-1] != 1
+    assert link(truth).track_id[-1] == 0
 
 
 def test_appearance_decides_where_motion_misleads():
@@ -94,7 +94,8 @@ def test_appearance_decides_where_motion_misleads():
     truth = film(np.r_[left[:75], right[75:]], np.r_[right[:75], left[75:]])
     truth = hide(hide(truth, 0, 1, 4), 1, 1, 4)
     tracklets = truth.replace(
-        appearance=np.array([[1, 0], [0.6, 0.8]])[truth.track_id], track_id=truth.track_id + 2 * (truth.frame > 75)
+        appearance=np.array([[1, 0, 1, 0], [0.6, 0.8, 0.6, 0.8]])[truth.track_id] / 2**0.5,
+        track_id=truth.track_id + 2 * (truth.frame > 75),
     )
     assert_same(tracking.link(tracklets, CAMERA), truth)
 
@@ -122,6 +123,29 @@ def test_twins_become_one_track():
     for linked in (link(both), tracking.link(both, CAMERA)):
         np.testing.assert_array_equal(linked.frame, np.arange(90))
         assert not linked.track_id.any()
+
+
+def test_a_loose_twin_is_dropped_or_handed_over_to():
+    """The second skeleton is too far off to be a twin in any one frame."""
+    both = film(walk(), walk() + np.array([0.12, 0, 0]))
+    for tracklets in (hide(both, 1, 2, 9), hide(hide(both, 0, 1.6, 9), 1, 0, 1.4)):
+        linked = tracking.link(tracklets, CAMERA)
+        np.testing.assert_array_equal(linked.frame, np.arange(90))
+        assert not linked.track_id.any()
+
+
+def test_a_skeleton_that_flickers_between_left_and_right_stays_one_track():
+    truth = film(walk(velocity=(0.2, -0.6)), layout="h36m17")
+    flipped = truth.keypoints[:, skeleton.MIRRORED_JOINTS]
+    truth = truth.replace(keypoints=np.where(truth.frame[:, None, None] % 3 == 1, flipped, truth.keypoints))
+    assert_same(link(truth), truth)
+
+
+def test_someone_who_is_lost_in_a_jump_lands_under_the_same_id():
+    seconds = np.clip(np.arange(90) / 30 - 1, 0, 1)
+    flight = np.c_[2 * seconds, 4.9 * seconds**2 - 3 * seconds - 1.5, 0 * seconds]
+    truth = hide(film(walk(start=(-1, 8), velocity=(0, 0)) + flight[:, None]), 0, 1.1, 1.8)
+    assert_same(link(truth), truth)
 
 
 @pytest.mark.parametrize("phantom", ["blip", "flicker", "faint", "two joints", "no joint"])

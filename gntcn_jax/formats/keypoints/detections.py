@@ -76,11 +76,11 @@ def by_name(images: Mapping[str, Sequence[Person]]) -> dict[Frame, Sequence[Pers
     Among names that differ only in their digits, the last number that varies is the frame's, and the rest of the
     path names its clip: "cam1_0007_v2.json" is frame 7 of "cam1_#_v2".
     """
-    alike = collections.defaultdict(dict[str, list[str]])
+    alike: dict[tuple[str, ...], dict[str, list[str]]] = collections.defaultdict(dict)
     for name in images:
         path = PureWindowsPath(name.lower())  # splits at either kind of slash
         parts = re.split("([0-9]+)", path.stem if path.suffix[1:].isalpha() else path.name)
-        alike[path.parent, *parts[::2]][name] = parts
+        alike[path.parent.as_posix(), *parts[::2]][name] = parts
 
     frames: dict[Frame, Sequence[Person]] = {}
     for (folder, *_), split in alike.items():
@@ -88,7 +88,7 @@ def by_name(images: Mapping[str, Sequence[Person]]) -> dict[Frame, Sequence[Pers
         field = max(range(1, len(columns), 2), key=lambda index: (len(set(columns[index])) > 1, index), default=0)
         for name, parts in split.items():
             clip = "".join([*parts[:field], "#", *parts[field + 1 :]]) if field else parts[0]
-            frame = Frame(int(parts[field]) if field else 0, f"{folder.as_posix()}/{clip}".removeprefix("./"))
+            frame = Frame(int(parts[field]) if field else 0, f"{folder}/{clip}".removeprefix("./"))
             if frames.setdefault(frame, images[name]) is not images[name]:
                 raise InputError(f"{name} is a second frame number {frame.number}")
     return frames

@@ -13,7 +13,7 @@ _LAYOUTS = {"coco": "coco17", "h36m": "h36m17", "mpii": "mpii16"}
 
 def parse(arrays: Mapping[str, np.ndarray]) -> Detections:
     """No ids come out: the tool keeps each frame's best box, whoever is in it."""
-    frames = {}
+    frames: dict[Frame, list[Person]] = {}
     for subject, actions in arrays["positions_2d"].item().items():
         for action, cameras in actions.items():
             for camera, values in enumerate(cameras):

@@ -111,6 +111,13 @@ def test_detectron2_scores_are_brought_to_our_scale(tmp_path):
     np.testing.assert_allclose(read(writers.detectron(tmp_path, frames)).confidence[0, 5:8], [0.1, 0.5, 1], atol=1e-6)
 
 
+def test_the_first_detectrons_logits_are_used(tmp_path):
+    keypoints = np.empty((1, 2), object)
+    keypoints[0, 0], keypoints[0, 1] = [], [np.array([[9] * 17, [9] * 17, [2] + [10] * 16, [0.01] * 17])]
+    np.savez(tmp_path / "a.npz", boxes=keypoints, keypoints=keypoints)
+    assert read(tmp_path / "a.npz", image_size=(64, 64)).confidence[0, :2].tolist() == [0.5, 1]
+
+
 def test_videopose3d_says_everything_but_the_frame_rate(tmp_path):
     frames = video(people=1)
     keypoints = read(writers.videopose3d(tmp_path, frames), fps=30)
