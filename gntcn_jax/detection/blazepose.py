@@ -25,17 +25,23 @@ _MIRRORED = [_NAMES.index(n.replace("left", "right") if "left" in n else n.repla
 _JOINTS = skeleton.layout_indices(_LAYOUT)
 _BODY, _HIPS = _JOINTS[_JOINTS >= 0], _JOINTS[[1, 4]]
 
-_MAX_ZOOM = 1.1
+_MAX_THREADS = 4
 _MIN_PRESENCE = 0.1
-_GOOD = 0.5
-_JUMP_COST = 1.0
-_TUMBLING = 0.1
+"""Low, since the network doubts small and hazy people whose joints it still finds; the heatmaps decide."""
+_CLEAR_FIRST, _UPRIGHT_LEAD = 0.65, 0.05
+"""Mean heatmap peaks: at which no other way up is tried, and by which upside down must win."""
+_CLEAR_NEXT, _MAX_DROP = 0.5, 0.12
+"""No second look is taken above the first, or within the second of the frame before."""
+_MAX_ZOOM = 1.1
+"""Of the crop from frame to frame. One that grows freely swallows the neighbours."""
+_TUMBLING_RAD = 0.1
 _TUMBLES = ((0.4, 1.0), (0.8, 1.0), (0.4, 1.3))
+"""The further turns and zooms that are tried on someone who tumbles."""
 _PEAKS, _CONFIDENCES = (0.0, 0.45, 0.85), (0.0, 0.5, 1.0)
+"""Heatmap peaks, and the confidences they stand for."""
 _WINDOW = np.arange(-3, 4)
 _HIDDEN = 0.4
 """What is left of the confidence of a joint behind someone else; the network readily sees limbs in the paint."""
-STRETCH = False
 
 _Neighbours = Sequence[tuple[Silhouette, bool]]
 """Other people, and whether each is in front."""
@@ -48,8 +54,9 @@ class _Sighting(Sighting):
     relative_crop: Crop
     relative_silhouette: Silhouette
     turn: float
-    """Radians by which the body was turned against the crop in which it was seen."""
+    """Radians by which the body was turned since the frame before."""
     clarity: float
+    """The mean heatmap peak of the joints in the image."""
 
     @property
     def crop(self) -> Crop:
@@ -68,7 +75,8 @@ class BlazePose(detr.PersonFinder):
 
     def __init__(self, model_dir: Path | str | None = None) -> None:
         super().__init__(model_dir)
-        self._model = Interpreter(model_content=downloads.fetch(downloads.BLAZEPOSE, model_dir).read_bytes())
+        model = downloads.fetch(downloads.BLAZEPOSE, model_dir).read_bytes()
+        self._model = Interpreter(model_content=model, num_threads=min(cv2.getNumberOfCPUs(), _MAX_THREADS))
         self._model.allocate_tensors()
         self._input = self._model.get_input_details()[0]["index"]
         outputs = {output["name"]: output["index"] for output in self._model.get_output_details()}
@@ -84,32 +92,37 @@ class BlazePose(detr.PersonFinder):
         ]
         if isinstance(previous, _Sighting):
             return self._follow(image, previous, neighbours)
+        return self._start(image, box, neighbours)
+
+    def _start(self, image: Image, box: Box, neighbours: _Neighbours) -> _Sighting | None:
+        """Tries each way up until the pose is clear and fills the box."""
         best, best_score = None, 0.0
         for crop in _guesses(box):
             # A box tells neither where the hips are nor which way is up: a first look corrects the crop.
             rough = self._look(image, crop, neighbours, None)
             if seen := rough and self._look(image, rough.crop, neighbours, None):
                 inside = boxes.around(seen.keypoints.clip(0, image.shape[1::-1]), margin=0.07)
-                if (score := seen.clarity * min(1, 2 * float(boxes.iou(inside, box)))) > best_score:
+                score = seen.clarity * min(1, 2 * float(boxes.iou(inside, box))) - _UPRIGHT_LEAD * (seen.crop.up[1] > 0)
+                if score > best_score:
                     best, best_score = seen, score
-            if best_score > _GOOD:
+            if best_score > _CLEAR_FIRST:
                 break
         return best
 
     def _follow(self, image: Image, previous: _Sighting, neighbours: _Neighbours) -> _Sighting | None:
         """Looks again in other ways for as long as the pose is unclear, or far from the one before."""
         crop = previous.crop
-        attempts = [(crop, STRETCH), (crop.changed(mirror=True, zoom=0.9), not STRETCH)]
-        if abs(previous.turn) > _TUMBLING:
+        attempts = [(crop, False), (crop.changed(mirror=True, zoom=0.9), True)]
+        if abs(previous.turn) > _TUMBLING_RAD:
             attempts += [(crop.changed(turn=np.sign(previous.turn) * turn, zoom=zoom), True) for turn, zoom in _TUMBLES]
         best, best_score = None, -np.inf
         for attempt, stretch in attempts:
             if seen := self._look(image, attempt, neighbours, previous, stretch=stretch):
                 jump = np.linalg.norm(seen.keypoints - previous.keypoints, axis=-1)[_BODY]
                 jump = np.average(jump, weights=previous.confidence[_BODY] + 1e-6) / crop.radius
-                if (score := seen.clarity - _JUMP_COST * jump) > best_score:
+                if (score := seen.clarity - jump) > best_score:
                     best, best_score = seen, score
-            if best_score > min(_GOOD, previous.clarity - 0.12):
+            if best_score > min(_CLEAR_NEXT, previous.clarity - _MAX_DROP):
                 break
         return best
 

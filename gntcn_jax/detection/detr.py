@@ -22,8 +22,8 @@ _PERSON = 1
 _IMAGENET_MEAN, _IMAGENET_STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 _STRIDE = 32
 _PIXELS = 640 * 480
-_MIN_SCORE = 0.85
-_SAME_BOX_IOU = 0.75
+_MIN_SCORE, _SURE_SCORE = 0.7, 0.9
+_SAME_BOX_IOU, _NESTED = 0.75, 0.8
 
 
 class PersonFinder:
@@ -34,11 +34,18 @@ class PersonFinder:
 
     def find(self, image: Image) -> Float[np.ndarray, "people 4"]:
         found, scores = find_people(self._weights, image, pixels=_PIXELS)
-        kept: list[np.ndarray] = []
-        for box in found[np.argsort(-scores)[: (scores > _MIN_SCORE).sum()]]:
-            if all(boxes.iou(box, other) < _SAME_BOX_IOU for other in kept):
-                kept.append(box)
-        return np.reshape(kept, (-1, 4))
+        return distinct(found, scores)
+
+
+def distinct(found: Float[np.ndarray, "n 4"], scores: Float[np.ndarray, "n"]) -> Float[np.ndarray, "people 4"]:
+    """The likely boxes, surest first. Where DETR is unsure, it also boxes parts and groups of the people it has."""
+    kept = np.zeros((0, 4))
+    for index in np.argsort(-scores)[: (scores > _MIN_SCORE).sum()]:
+        box = found[index]
+        nested = boxes.area(boxes.intersection(box, kept)) > _NESTED * np.minimum(boxes.area(box), boxes.area(kept))
+        if not (nested if scores[index] < _SURE_SCORE else boxes.iou(box, kept) > _SAME_BOX_IOU).any():
+            kept = np.vstack([kept, box])
+    return kept
 
 
 def load(path: Path) -> Weights:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -12,7 +12,8 @@ from gntcn_jax.detection import boxes
 from gntcn_jax.detection.detector import Box, Detector, Sighting
 from gntcn_jax.detection.frames import Frame, Person
 
-_MIN_CLARITY, _MIN_FIRST_CLARITY = 0.3, 0.4
+_MIN_CLARITY, _MIN_FIRST_CLARITY, _CLEAR, _CLEARER = 0.3, 0.4, 0.55, 0.08
+"""Mean confidences: to go on, to start, to need no second opinion, and the lead that replaces another skeleton."""
 _SAME_PERSON, _MAX_JUMP = 0.09, 0.15
 """In body sizes: skeletons closer than the first are on one person; a step off course by the second is a surprise."""
 _MAX_UNLIKENESS = 0.2
@@ -42,6 +43,9 @@ class _Tracklet:
     def expected(self, frame: Frame) -> Sighting:
         sighting = self.person.sighting
         return dataclasses.replace(sighting, keypoints=sighting.keypoints + self.shift(frame))
+
+    def box(self, frame: Frame) -> Box:
+        return self.person.box + np.tile(self.shift(frame), 2)
 
     def surprise(self, person: Person, frame: Frame) -> float:
         """How far `person` is from where and how this one should appear. Above 1 it may be somebody else."""
@@ -89,9 +93,9 @@ class Follower:
         kept = []
         # Of two crops on one person, the one that expected this person stays.
         for tracklet, person in sorted(steps, key=lambda step: step[0].surprise(step[1], frame)):
-            if not _is_taken(person, frame):
-                company = [other.person for other in self._tracklets if other is not tracklet]
-                kept.append(self._step(tracklet, person, frame, company))
+            company = [other.person for other in self._tracklets if other is not tracklet]
+            if not _is_among(person, frame.people.values()) and (moved := self._step(tracklet, person, frame, company)):
+                kept.append(moved)
         self._lost_someone |= len(kept) < len(self._tracklets)
         self._tracklets = kept
 
@@ -100,20 +104,31 @@ class Follower:
         frame, self._lost_someone = recent[-1], False
         found = np.reshape(self._detector.find(frame.image), (-1, 4))
         overlap = boxes.iou(np.reshape([tracklet.person.box for tracklet in self._tracklets], (-1, 1, 4)), found)
-        tracklets, matched = linear_sum_assignment(-overlap)
-        self._drop_phantoms(frame, (overlap > _SUPPORT_IOU).any(1).tolist())
-        for box in np.delete(found, matched[overlap[tracklets, matched] > _MATCH_IOU], 0):
-            person = self._estimate(frame, box, None, frame.sightings())
-            if person is None or person.clarity < _MIN_FIRST_CLARITY or boxes.iou(person.box, box) < _SUPPORT_IOU:
+        pairs = list(zip(*linear_sum_assignment(-overlap), strict=True))
+        owners = {box: self._tracklets[index].number for index, box in pairs if overlap[index, box] > _MATCH_IOU}
+        # A clear skeleton may share its box with a neighbour; an unclear one needs a box of its own.
+        clear = [index for index, tracklet in enumerate(self._tracklets) if tracklet.person.clarity > _CLEAR]
+        pairs += itertools.product(clear, range(len(found)))
+        self._drop_phantoms(frame, {index for index, box in pairs if overlap[index, box] > _SUPPORT_IOU})
+        for index, box in enumerate(found):
+            owner = frame.people.get(owners.get(index, -1))
+            if owner and owner.clarity > _CLEAR:
                 continue
-            if not _is_taken(person, frame):
+            # An unclear skeleton may have slid off its person, so the box gets a fresh look too.
+            others = [other for other in frame.people.values() if other is not owner]
+            person = self._estimate(frame, box, None, [other.sighting for other in others])
+            if not person or boxes.iou(person.box, box) < _SUPPORT_IOU or _is_among(person, others):
+                continue
+            if person.clarity > (owner.clarity + _CLEARER if owner else _MIN_FIRST_CLARITY):
+                frame.people.pop(owners.get(index, -1), None)
+                self._tracklets = [tracklet for tracklet in self._tracklets if tracklet.person is not owner]
                 self._tracklets.append(self._welcome(person, recent))
 
-    def _drop_phantoms(self, frame: Frame, has_box: list[bool]) -> None:
+    def _drop_phantoms(self, frame: Frame, with_box: set[int]) -> None:
         """A phantom has no box on two key frames in a row; on one, a real person may be missed."""
         kept = []
-        for tracklet, supported in zip(self._tracklets, has_box, strict=True):
-            if supported or tracklet.supported:
+        for index, tracklet in enumerate(self._tracklets):
+            if (supported := index in with_box) or tracklet.supported:
                 doubted = () if supported else (*tracklet.doubted, (frame.people, tracklet.number))
                 kept.append(dataclasses.replace(tracklet, supported=supported, doubted=doubted))
             else:
@@ -122,22 +137,34 @@ class Follower:
         self._tracklets = kept
 
     def _welcome(self, person: Person, recent: Sequence[Frame]) -> _Tracklet:
-        """Starts a tracklet in the last frame, and follows it backwards for as long as it is nobody already known."""
+        """Starts a tracklet in the last frame, and follows it backwards until it is lost or already known."""
         newcomer = tracklet = _Tracklet(next(self._numbers), person, recent[-1].seconds, person.appearance, np.zeros(2))
         recent[-1].people[newcomer.number] = person
-        for frame in itertools.islice(reversed(recent), 1, None):
-            if not (earlier := self._look(tracklet, frame, frame.sightings())) or _is_taken(earlier, frame):
+        for later, frame in itertools.pairwise(reversed(recent)):
+            # A tracklet that ends here, where this person is expected, is this person: the clearer skeleton stays.
+            ending = {number: other for number, other in frame.people.items() if number not in later.people}
+            own = {n: p for n, p in ending.items() if boxes.iou(tracklet.box(frame), p.box) > _MATCH_IOU}
+            others = [other for number, other in frame.people.items() if number not in own]
+            earlier = self._look(tracklet, frame, [other.sighting for other in others])
+            to_beat = max((other.clarity + _CLEARER for other in own.values()), default=0)
+            if not earlier or earlier.clarity < to_beat or _is_among(earlier, others):
                 break
-            tracklet = self._step(tracklet, earlier, frame, list(frame.people.values()))
+            if not (moved := self._step(tracklet, earlier, frame, others)):
+                break
+            tracklet = moved
+            for number in own:
+                del frame.people[number]
             if newcomer.seconds - frame.seconds < 2 * _VELOCITY_MEMORY_S:
                 newcomer = dataclasses.replace(newcomer, velocity=tracklet.velocity)
         return newcomer
 
-    def _step(self, tracklet: _Tracklet, person: Person, frame: Frame, company: list[Person]) -> _Tracklet:
-        """Records `person` in `frame`: under the same number, or after a surprise under a new one."""
+    def _step(self, tracklet: _Tracklet, person: Person, frame: Frame, company: list[Person]) -> _Tracklet | None:
+        """Records `person` in `frame`: under the same number, or after a surprise under a new one or not at all."""
         moved, surprise = tracklet.extended(person, frame), tracklet.surprise(person, frame)
         alone = not any(boxes.iou(person.box, other.box) for other in company)
         if surprise > (_MAX_SURPRISE_ALONE if alone else 1):
+            if person.clarity < _MIN_FIRST_CLARITY or (person.clarity < _CLEAR and not alone):
+                return None
             moved = dataclasses.replace(moved, number=next(self._numbers), template=person.appearance)
         if surprise > 1 or moved.doubted:
             moved = dataclasses.replace(moved, doubted=(*moved.doubted, (frame.people, moved.number)))
@@ -145,8 +172,7 @@ class Follower:
         return moved
 
     def _look(self, tracklet: _Tracklet, frame: Frame, others: list[Sighting]) -> Person | None:
-        box = tracklet.person.box + np.tile(tracklet.shift(frame), 2)
-        person = self._estimate(frame, box, tracklet.expected(frame), others)
+        person = self._estimate(frame, tracklet.box(frame), tracklet.expected(frame), others)
         return person if person and person.clarity > _MIN_CLARITY else None
 
     def _estimate(self, frame: Frame, box: Box, previous: Sighting | None, others: list[Sighting]) -> Person | None:
@@ -154,5 +180,11 @@ class Follower:
         return Person.of(sighting, self._detector.skeleton, frame.image)
 
 
-def _is_taken(person: Person, frame: Frame) -> bool:
-    return any(person.distance(other) < _SAME_PERSON for other in frame.people.values())
+def _is_among(person: Person, others: Iterable[Person]) -> bool:
+    """Whether one of `others` has the same joints, or much the same joints, box and colours."""
+    for other in others:
+        if (overlap := boxes.iou(person.box, other.box)) > 0:
+            alike = overlap > _MATCH_IOU and 1 - person.appearance @ other.appearance < _MAX_UNLIKENESS / 2
+            if person.distance(other) < _SAME_PERSON * (2 if alike else 1):
+                return True
+    return False

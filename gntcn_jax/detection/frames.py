@@ -80,9 +80,6 @@ class Frame:
         small = np.maximum(np.round(size * min(1, _GREY_SIDE / size.max())), 1).astype(int).tolist()
         self.grey = cv2.resize(cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY), small, interpolation=cv2.INTER_AREA)
 
-    def sightings(self) -> list[Sighting]:
-        return [person.sighting for person in self.people.values()]
-
     def occupied(self) -> Float[np.ndarray, "people 4"]:
         """Generous boxes around everyone, which also hold hair, clothes and what is carried."""
         return np.reshape([boxes.around(p.box.reshape(2, 2), margin=0.1) for p in self.people.values()], (-1, 4))

@@ -91,7 +91,7 @@ def _with_people(frames: Iterable[Frame], follower: Follower) -> Iterator[Frame]
         while len(recent) > 1 and (full or frame.seconds - recent[0].seconds > _BUFFER_S):
             full = False
             yield recent.popleft()
-    if key is not None and key is not recent[-1] and (follower.unsure or _is_stale(key, recent[-1])):
+    if key is not recent[-1]:
         follower.review(recent)
     yield from recent
 
