@@ -12,7 +12,7 @@ from gntcn_jax.errors import InputError
 ASSUMED_FOV_DEG = 60.0
 """Across the longer side of the image: between a phone's main camera and a camcorder."""
 SOURCES = ("given", "estimated", "assumed")
-_UNDISTORT_STEPS = 20
+_UNDISTORT_STEPS = 40
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The stages, chained: detect or read, link, lift, refine, level, write."""
 
 import contextlib
+import dataclasses
 import logging
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from gntcn_jax.formats.video import Video, open_video
 from gntcn_jax.models import weights as weight_files
 from gntcn_jax.options import Options, PathLike
 from gntcn_jax.records import Keypoints, Poses
+from gntcn_jax.refinement.smpl import Smpl
 from gntcn_jax.rendering import overlay, viewer
 
 _DERIVED = (results.POSES, results.OVERLAY, results.VIEWER)
@@ -72,8 +74,7 @@ def lift(
         if clip:
             known = {"image_size": image_size or clip.image_size, "timestamps": clip.timestamps()}
         keypoints = keypoint_files.read(source, skeleton=skeleton, **known)
-    if clip and clip.image_size != keypoints.image_size:
-        raise InputError(f"{video}: its size {clip.image_size} is not the keypoints' {keypoints.image_size}")
+    clip = clip and _part_of(clip, keypoints)
     camera, weights = settings.camera(keypoints.image_size, keypoints.camera), _load(settings)
     keypoints = rotation.for_camera(keypoints, camera).replace(camera=camera)
     with _staged(out, _DERIVED, settings, source, video) as folder:
@@ -85,10 +86,19 @@ def lift(
     return poses
 
 
+def _part_of(clip: Video, keypoints: Keypoints) -> Video:
+    """The frames that the keypoints cover, which after `start` and `end` are not all."""
+    if clip.image_size != keypoints.image_size:
+        raise InputError(f"{clip.path}: its size {clip.image_size} is not the keypoints' {keypoints.image_size}")
+    if len(clip.timestamps()) == len(keypoints.timestamps) or not len(keypoints.timestamps):
+        return clip
+    return dataclasses.replace(clip, start=keypoints.timestamps[0] - 1e-3)
+
+
 def _load(settings: Options) -> weight_files.Weights:
     """Reads the files that the options name, so that a bad one is refused before the slow stages."""
     if settings.smpl is not None:
-        refinement.smpl.Smpl.read(Path(settings.smpl))
+        Smpl.read(Path(settings.smpl))
     return weight_files.load(None if settings.weights is None else Path(settings.weights))
 
 

@@ -72,7 +72,7 @@ class Keypoints(_Rows):
     bone_confidence: Float[np.ndarray, "n 16"] | None = None
     """Part-affinity scores of `skeleton.BONES`, 0 to 1."""
     appearance: Float[np.ndarray, "n features"] | None = None
-    """Unit vectors whose dot product says how alike two people look; zeros where unknown."""
+    """Unit vectors whose dot product says how alike two people look: half trunk, half legs; zeros if unknown."""
     camera: Camera | None = None
     """The camera that the detector worked with; `camera_rotation` holds for this one."""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gntcn_jax
+from gntcn_jax import cache
 
 if TYPE_CHECKING:
     from gntcn_jax.records import Poses
@@ -43,9 +44,7 @@ def export(
 
 def _keep_compiled_code() -> None:
     """Turns on JAX's compilation cache, which saves seconds from the second run on. JAX reads these on import."""
-    from gntcn_jax.detection import downloads
-
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(downloads.cache_dir() / "compiled"))
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache.folder() / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
 
 

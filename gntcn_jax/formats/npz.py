@@ -22,10 +22,10 @@ _BODY_PREFIX = "smpl_"
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
+def opened(path: Path | str) -> Iterator[Mapping[str, np.ndarray]]:
     """Yields the arrays of any `.npz`, never unpickling. What goes wrong in the block is reported as the file's."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             if (size := sum(member.file_size for member in arrays.zip.infolist())) > MAX_UNPACKED_BYTES:
                 raise InputError(f"unpacks to {size / 2**30:.1f} GiB; the limit is {MAX_UNPACKED_BYTES // 2**30} GiB")
             yield arrays
@@ -53,14 +53,14 @@ def write(path: Path, arrays: Mapping[str, Any]) -> None:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
-def read_keypoints(path: Path) -> Keypoints:
+def read_keypoints(path: Path | str) -> Keypoints:
     with opened(path) as arrays:
         require(arrays, "skeleton", "image_size", "timestamps", "frame", "keypoints", "confidence")
         fields = _fields(Keypoints, arrays) | {"skeleton": text(arrays["skeleton"]).strip().lower()}
         return Keypoints(**fields)
 
 
-def read_poses(path: Path) -> Poses:
+def read_poses(path: Path | str) -> Poses:
     with opened(path) as arrays:
         require(arrays, "image_size", "timestamps", "frame", "track_id", "joints", "confidence", "intrinsics")
         body = {name: arrays[name] for name in arrays if name.startswith(_BODY_PREFIX)}
