@@ -2,5 +2,6 @@
 
 from gntcn_jax.refinement.adjustment import refine
 from gntcn_jax.refinement.energy import Weights
+from gntcn_jax.refinement.intruders import find_intruders
 
-__all__ = ["Weights", "refine"]
+__all__ = ["Weights", "find_intruders", "refine"]

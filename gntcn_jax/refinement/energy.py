@@ -20,7 +20,7 @@ from gntcn_jax.refinement.geometry import squared, unit
 class Weights:
     """Each spread is the error that costs 1, so a term's weight is its inverse square, and infinity turns it off."""
 
-    keypoint_m: float = 0.03
+    keypoint_m: float = 0.025
     """Spread of a keypoint of confidence 1 about its joint."""
     joint_acceleration_m_s2: float = 20.0
     """Spread of a joint's acceleration about the body's centre."""
@@ -28,11 +28,11 @@ class Weights:
     """Spread of a joint's acceleration in the image."""
     centre_acceleration_m_s2: float = 2.0
     """Spread of the acceleration of the body's centre."""
-    network_joint_m: float = 0.04
+    network_joint_m: float = 0.05
     """Spread of the networks' joints, once the distance is right."""
     network_distance: float = 0.02
     """Spread of the networks' distance, as a fraction of it."""
-    pose_prior: float = 0.02
+    pose_prior: float = 0.05
     """The weight of the mixture. Small, since the networks have learnt the same poses."""
     robust_error_m: float = 0.08
     """Past this error, a keypoint or a joint of the networks' pulls less and less."""
@@ -40,8 +40,8 @@ class Weights:
     """Past this, acceleration costs linearly, which spares kicks and landings."""
     outlier_m: float = 0.25
     """A detection, or a pose of the networks', that is this far off on the whole has a constant cost."""
-    outlier_pose: float = 150.0
-    """So has a pose whose cost under the mixture is higher than this."""
+    outlier_pose: float = 90.0
+    """So has a pose whose cost under the mixture is higher than this, as 1% of held-out poses are."""
 
 
 class Evidence(NamedTuple):

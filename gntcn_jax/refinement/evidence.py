@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import scipy.ndimage
 from jaxtyping import Bool, Float, Int
 
 from gntcn_jax.records import Keypoints, Poses
@@ -12,7 +11,6 @@ from gntcn_jax.refinement import intruders, smoothing
 from gntcn_jax.refinement.energy import Evidence
 from gntcn_jax.refinement.geometry import unit
 
-_SEEN = 0.5
 _INFERRED_TRUST = 0.4
 _GUESS_CUTOFF_HZ = 6.0
 _NEAREST_M = 0.1
@@ -29,7 +27,7 @@ class Track(NamedTuple):
     guess: Float[np.ndarray, "3 17 t"]
     """The networks' joints, lightly smoothed, and bridged over intruders."""
     intruded: Bool[np.ndarray, "t"]
-    """Where the track's own detection shows someone else."""
+    """Where the networks were shown someone else."""
     evidence: Evidence
 
 
@@ -38,18 +36,6 @@ class _Detections(NamedTuple):
 
     rays: Float[np.ndarray, "n 17 3"]
     confidence: Float[np.ndarray, "n 17"]
-
-
-def _still_from_camera(poses: Poses, frames: Int[np.ndarray, "n"]) -> Float[np.ndarray, "n 3 3"]:
-    if poses.camera_rotation is None:
-        return np.broadcast_to(np.eye(3), (len(frames), 3, 3))
-    return poses.camera_rotation[frames]
-
-
-def _detections(poses: Poses, keypoints: Keypoints) -> _Detections:
-    pixels, confidence = keypoints.joints()
-    rays = unit(poses.camera.rays(pixels).T).T @ _still_from_camera(poses, keypoints.frame).mT
-    return _Detections(np.pad(rays.astype(np.float32), ((0, 1), (0, 0), (0, 0))), np.pad(confidence, ((0, 1), (0, 0))))
 
 
 def own_detections(poses: Poses, keypoints: Keypoints) -> Int[np.ndarray, "n"]:
@@ -62,22 +48,10 @@ def own_detections(poses: Poses, keypoints: Keypoints) -> Int[np.ndarray, "n"]:
     return own
 
 
-def _intruded(
-    network: Float[np.ndarray, "t 17 3"],
-    times: Float[np.ndarray, "t"],
-    own: Int[np.ndarray, "t"],
-    detections: _Detections,
-) -> Bool[np.ndarray, "t"]:
-    seen = detections.confidence[own] >= _SEEN
-    shown, intruded = seen.any(-1), np.zeros(len(own), bool)
-    distance = scipy.ndimage.median_filter(np.linalg.norm(network.mean(1), axis=-1), 15, mode="mirror")
-    intruded[shown] = intruders.find(times[shown], detections.rays[own[shown]], seen[shown], distance[shown])
-    return intruded
-
-
 def _guess(
     network: Float[np.ndarray, "t 17 3"], times: Float[np.ndarray, "t"], intruded: Bool[np.ndarray, "t"]
 ) -> Float[np.ndarray, "t 17 3"]:
+    intruded = intruded & ~intruded.all()
     bridged = np.apply_along_axis(lambda values: np.interp(times, times[~intruded], values), 0, network[~intruded])
     stencil = smoothing.stencil(times, np.ones(len(times) - 1, bool))
     return smoothing.smooth(bridged, stencil, np.where(intruded, 1e-3, 1), cutoff_hz=_GUESS_CUTOFF_HZ)
@@ -86,15 +60,13 @@ def _guess(
 def _nearest_unclaimed(
     guess: Float[np.ndarray, "t 17 3"],
     frames: Int[np.ndarray, "t"],
-    own: Int[np.ndarray, "t"],
     detections: _Detections,
     unclaimed: Int[np.ndarray, "m"],
     unclaimed_frames: Int[np.ndarray, "m"],
 ) -> Int[np.ndarray, "t"]:
-    """In each of a track's frames, the nearest of the `unclaimed` detections other than its own, or -1."""
+    """In each of a track's frames, the nearest of the `unclaimed` detections, or -1."""
     inside = slice(*np.searchsorted(unclaimed_frames, [frames[0], frames[-1] + 1]))
     others, rows = unclaimed[inside], unclaimed_frames[inside] - frames[0]
-    others, rows = others[others != own[rows]], rows[others != own[rows]]
     angles = np.linalg.norm(unit(guess[rows].T).T - detections.rays[others], axis=-1)
     order = np.argsort(np.average(angles, axis=-1, weights=detections.confidence[others] + 1e-9))
     nearest, (found, first) = np.full(len(frames), -1), np.unique(rows[order], return_index=True)
@@ -108,28 +80,33 @@ def gather(poses: Poses, keypoints: Keypoints) -> Iterator[Track]:
     A frame's candidates are the track's own detection and the nearest that no other track has a good claim to.
     Offering every detection would glue someone who is hidden to the person who hides them.
     """
-    detections, own = _detections(poses, keypoints), own_detections(poses, keypoints)
+    keypoints = keypoints.replace(camera_rotation=poses.camera_rotation, shot=poses.shot)
+    own, intruding = own_detections(poses, keypoints), intruders.find_intruders(keypoints, poses.camera)
+    columns = intruders.unit_rays(keypoints, poses.camera), keypoints.joints()[1]
+    detections = _Detections(*(np.insert(column.astype(np.float32), len(column), 0, axis=0) for column in columns))
+    own = np.where(foreign := np.append(intruding, False)[own], -1, own)
+    intruded = foreign & poses.confidence.any(-1)  # elsewhere the networks were spared the intruder
     times = poses.timestamps[poses.frame]
     shot = np.zeros(len(own), int) if poses.shot is None else poses.shot[poses.frame]
-    still_from_camera = _still_from_camera(poses, poses.frame)
+    rotation = poses.camera_rotation
+    still_from_camera = np.tile(np.eye(3), (len(own), 1, 1)) if rotation is None else rotation[poses.frame]
     network = (poses.joints @ still_from_camera.mT).astype(np.float32)
 
-    guess, intruded = np.empty_like(network), np.empty(len(own), bool)
+    guess = np.empty_like(network)
     for _, rows in poses.tracks():
         for piece in np.split(rows, np.flatnonzero(np.diff(shot[rows])) + 1):
-            intruded[piece] = _intruded(network[piece], times[piece], own[piece], detections)
             guess[piece] = _guess(network[piece], times[piece], intruded[piece])
-    unclaimed = np.setdiff1d(np.arange(len(keypoints.frame)), own[~intruded])
+    unclaimed = np.setdiff1d(np.arange(len(keypoints.frame)), own)
     unclaimed = unclaimed[np.argsort(keypoints.frame[unclaimed])]
     unclaimed_frames = keypoints.frame[unclaimed]
 
     for _, rows in poses.tracks():
-        other = _nearest_unclaimed(guess[rows], poses.frame[rows], own[rows], detections, unclaimed, unclaimed_frames)
-        candidates = np.stack([np.where(intruded[rows], -1, own[rows]), other], -1)
+        other = _nearest_unclaimed(guess[rows], poses.frame[rows], detections, unclaimed, unclaimed_frames)
+        candidates = np.stack([own[rows], other], -1)
         centre = guess[rows].mean(1).T
         evidence = Evidence(
             network=network[rows].T,
-            trust=np.where(poses.confidence[rows].T >= _SEEN, 1, _INFERRED_TRUST) * ~intruded[rows],
+            trust=np.where(poses.confidence[rows].T >= intruders.SEEN, 1, _INFERRED_TRUST) * ~intruded[rows],
             sight=unit(centre),
             distance=np.maximum(np.linalg.norm(centre, axis=0), _NEAREST_M),
             rays=detections.rays[candidates].T,

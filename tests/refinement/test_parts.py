@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from gntcn_jax.refinement import Weights, energy, evidence, intruders, lbfgs, prior, smoothing
+from gntcn_jax import skeleton
+from gntcn_jax.refinement import Weights, energy, evidence, find_intruders, lbfgs, prior, smoothing
 from gntcn_jax.refinement.geometry import unit
 from tests import synthetic
 
@@ -95,10 +96,15 @@ def test_sprints_and_jumps_are_no_intruders(fps):
     times = np.arange(3 * fps) / fps
     joints = synthetic.walk(3 * fps, fps=fps, start=(-15, 20), velocity=(10, 0))
     joints[..., 1] -= (4.9 * (times % 0.9) * (0.9 - times % 0.9))[:, None]
-    seen, distance = np.ones(joints.shape[:2], bool), np.linalg.norm(joints[:, 0], axis=-1)
-    assert not intruders.find(times, unit(joints.T).T, seen, distance).any()
+    assert not find_intruders(synthetic.keypoints(joints, fps=fps), synthetic.CAMERA).any()
 
 
 def test_a_lasting_leap_is_believed():
     joints = np.concatenate([synthetic.walk(45), synthetic.walk(45, start=(2, 5))])
-    assert not intruders.find(np.arange(90) / 30, unit(joints.T).T, np.ones((90, 17), bool), np.full(90, 5.0)).any()
+    assert not find_intruders(synthetic.keypoints(joints), synthetic.CAMERA).any()
+
+
+def test_swapped_sides_are_no_intruder():
+    joints = synthetic.walk(60, velocity=(0, -0.5))
+    joints[20:25] = joints[20:25, skeleton.MIRRORED_JOINTS]
+    assert not find_intruders(synthetic.keypoints(joints), synthetic.CAMERA).any()
