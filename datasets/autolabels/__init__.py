@@ -1,0 +1,1 @@
+"""Poses that the model labelled in unlabelled videos."""
