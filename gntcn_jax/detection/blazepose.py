@@ -32,6 +32,7 @@ _CLEAR_FIRST, _UPRIGHT_LEAD = 0.65, 0.05
 """Mean heatmap peaks: at which no other way up is tried, and by which upside down must win."""
 _CLEAR_NEXT, _MAX_DROP = 0.5, 0.12
 """No second look is taken above the first, or within the second of the frame before."""
+_MAX_LOOKS, _SETTLED = 4, 0.1
 _MAX_ZOOM = 1.1
 """Of the crop from frame to frame. One that grows freely swallows the neighbours."""
 _TUMBLING_RAD = 0.1
@@ -98,15 +99,25 @@ class BlazePose(detr.PersonFinder):
         """Tries each way up until the pose is clear and fills the box."""
         best, best_score = None, 0.0
         for crop in _guesses(box):
-            # A box tells neither where the hips are nor which way is up: a first look corrects the crop.
-            rough = self._look(image, crop, neighbours, None)
-            if seen := rough and self._look(image, rough.crop, neighbours, None):
+            if seen := self._settle(image, crop, neighbours):
                 inside = boxes.around(seen.keypoints.clip(0, image.shape[1::-1]), margin=0.07)
                 score = seen.clarity * min(1, 2 * float(boxes.iou(inside, box))) - _UPRIGHT_LEAD * (seen.crop.up[1] > 0)
                 if score > best_score:
                     best, best_score = seen, score
             if best_score > _CLEAR_FIRST:
                 break
+        return best
+
+    def _settle(self, image: Image, crop: Crop, neighbours: _Neighbours) -> _Sighting | None:
+        """A box does not tell where the hips are, so each look corrects the crop, for as long as that helps."""
+        best = None
+        for _ in range(_MAX_LOOKS):
+            seen = self._look(image, crop, neighbours, None)
+            if not seen or (best and seen.clarity < best.clarity):
+                break
+            if np.linalg.norm([seen.crop.centre - crop.centre, seen.crop.up - crop.up]) < _SETTLED * crop.radius:
+                return seen
+            best, crop = seen, seen.crop
         return best
 
     def _follow(self, image: Image, previous: _Sighting, neighbours: _Neighbours) -> _Sighting | None:
