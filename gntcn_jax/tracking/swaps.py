@@ -67,12 +67,14 @@ def _sources(names: tuple[str, ...], swapped: Bool[np.ndarray, "n 7"]) -> Int[np
 def _swapped_parts(
     time: Float[np.ndarray, "t"], plane: Float[np.ndarray, "t 17 2"], confidence: Float[np.ndarray, "t 17"]
 ) -> Bool[np.ndarray, "t 6"]:
-    """Whole limbs are judged first, since their joints vouch for each other, and then each pair on its own."""
+    """The whole body is judged first, since its joints vouch for each other; then limbs, and then each pair alone."""
     metres = ndimage.median_filter(apparent_distance(plane, confidence)[0], 9, mode="mirror")
     across = (plane[:, _LEFT] - plane[:, _RIGHT]) * metres[:, None, None]
     trust = np.minimum(confidence[:, _LEFT], confidence[:, _RIGHT])
-    limbs = _swapped_groups(time, across, trust, size=3)
-    return limbs ^ _swapped_groups(time, np.where(limbs[..., None], -across, across), trust, size=1)
+    swapped = np.zeros(trust.shape, bool)
+    for size in (6, 3, 1):
+        swapped ^= _swapped_groups(time, np.where(swapped[..., None], -across, across), trust, size=size)
+    return swapped
 
 
 def _swapped_groups(

@@ -35,6 +35,12 @@ def test_brief_swaps_are_mended(parts, rows):
     assert_mends_to(swap(truth, rows, parts), truth)
 
 
+def test_faint_legs_go_with_a_body_that_is_clearly_swapped():
+    truth = approaching()
+    truth = truth.replace(confidence=truth.confidence * np.where(np.arange(17) < 7, 0.05, 1))
+    assert_mends_to(swap(truth, slice(20, 26), ARMS + LEGS), truth)
+
+
 @pytest.mark.parametrize("layout", skeleton.LAYOUTS)
 def test_every_layout_with_its_hands_feet_and_face(layout):
     truth = approaching(layout=layout)
