@@ -166,6 +166,7 @@ class BlazePose(detr.PersonFinder):
         )
         confidence = np.interp(peaks, _PEAKS, _CONFIDENCES)
         ends = np.sqrt(np.where(_JOINTS >= 0, confidence[_JOINTS], 0)[skeleton.BONES].prod(-1))
+        parents, children = points[_JOINTS][skeleton.BONES.T]
 
         hips = keypoints[_HIPS].mean(0)
         next_crop = Crop(centre - hips, top - centre + 1e-3, crop.mirrored)
@@ -176,7 +177,7 @@ class BlazePose(detr.PersonFinder):
         return _Sighting(
             keypoints,
             confidence,
-            ends * _sample(mask, np.linspace(*points[_JOINTS][skeleton.BONES.T], 10)).mean(0) / 255,
+            ends * _sample(mask, np.linspace(parents, children, 10)).mean(0) / 255,
             relative_crop=next_crop,
             relative_silhouette=Silhouette(mask, crop.changed(shift=-hips)),
             turn=float(np.angle(complex(*next_crop.up) / complex(*(previous.crop if previous else next_crop).up))),

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import logging
-import os
 import subprocess
 import sys
 import zipfile
@@ -11,12 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import filelock
-import platformdirs
 
+from gntcn_jax import cache
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
-
-CACHE_VARIABLE = "GNTCN_CACHE"
 
 _log = logging.getLogger(__name__)
 
@@ -79,8 +76,7 @@ DEMO_CLIP = _from_wheel(
 
 def model_folder(model_dir: Path | str | None = None) -> Path:
     """`model_dir`, or else the cache."""
-    folder = model_dir or os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("gntcn", appauthor=False)
-    return Path(folder).expanduser()
+    return Path(model_dir).expanduser() if model_dir else cache.folder()
 
 
 def fetch(asset: Asset, model_dir: Path | str | None = None) -> Path:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -71,8 +71,8 @@ class _Tracklet:
 class Follower:
     """Fills in `Frame.people` through one shot."""
 
-    def __init__(self, detector: Detector, numbers: Iterator[int]) -> None:
-        self._detector, self._numbers = detector, numbers
+    def __init__(self, detector: Detector) -> None:
+        self._detector, self._numbers = detector, itertools.count()
         self._tracklets: list[_Tracklet] = []
         self._lost_someone = False
 

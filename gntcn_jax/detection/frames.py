@@ -62,7 +62,9 @@ class Person:
         means = [np.inf]
         for order in (slice(None), skeleton.MIRRORED_JOINTS):
             if (weights := self.joint_confidence * other.joint_confidence[order]).any():
-                means.append(np.average(np.linalg.norm(self.joints + shift - other.joints[order], axis=-1), 0, weights))
+                means.append(
+                    np.linalg.norm(self.joints + shift - other.joints[order], axis=-1) @ weights / weights.sum()
+                )
         return min(means) / ((self.size + other.size) / 2)
 
 

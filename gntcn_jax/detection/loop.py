@@ -23,6 +23,7 @@ _CHECK_EVERY_S, _KEY_EVERY_S = 0.5, 2.0
 """A key frame comes after the first if anything calls for one, and after the second in any case."""
 _BUFFER_S, _BUFFER_BYTES = 2.5, 400 * 2**20
 _CHANGED_LEVELS, _CHANGED_PIXELS = 25, 20
+_MERGE_IOU = 0.15
 _SLACK_S = 1e-3
 
 
@@ -39,8 +40,8 @@ def detect(
     rotations, shots, packed = [], [], bytearray()  # packed rows take a third of the memory of a list of arrays
     for shot, shot_frames in _shots(frames):
         background = Background(camera, video.image_size)
-        for frame in _with_people(shot_frames, Follower(detector, numbers)):
-            for number, person in sorted(frame.people.items()):
+        for frame, people in _tracklets(_with_people(shot_frames, Follower(detector)), numbers):
+            for number, person in sorted(people.items()):
                 packed += np.array((len(timestamps), number, *_columns(person)), row).tobytes()
             rotations.append(background.rotation(frame.grey, frame.occupied()))
             timestamps.append(frame.seconds)
@@ -94,6 +95,22 @@ def _with_people(frames: Iterable[Frame], follower: Follower) -> Iterator[Frame]
     if key is not recent[-1]:
         follower.review(recent)
     yield from recent
+
+
+def _tracklets(frames: Iterable[Frame], numbers: Iterator[int]) -> Iterator[tuple[Frame, dict[int, Person]]]:
+    """Each frame's people under their final numbers.
+
+    Where two skeletons merge into one, or one parts into two, the one that carries on may be either person's. So a
+    tracklet also ends where an overlapping one begins or ends.
+    """
+    before: dict[int, Person] = {}
+    final: dict[int, int] = {}
+    for frame in frames:
+        now = frame.people
+        changed = np.reshape([(before | now)[number].box for number in before.keys() ^ now.keys()], (-1, 4))
+        kept = {n for n in now.keys() & before.keys() if (boxes.iou(now[n].box, changed) < _MERGE_IOU).all()}
+        before, final = now, {number: final[number] if number in kept else next(numbers) for number in sorted(now)}
+        yield frame, {final[number]: person for number, person in now.items()}
 
 
 def _is_stale(key: Frame, frame: Frame) -> bool:

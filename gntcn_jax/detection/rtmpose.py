@@ -45,7 +45,8 @@ class RTMPose(detr.PersonFinder):
     def estimate(
         self, image: Image, box: Box, previous: Sighting | None, others: Sequence[Sighting]
     ) -> Sighting | None:
-        # rtmlib takes OpenCV's BGR, and finds a skeleton in whatever it is given: only the scores say that it is none.
-        keypoints, scores = self._model(image[..., ::-1], bboxes=[box.tolist()])
+        # rtmlib hands the channels on as they come, and its means are in RGB order. It finds a skeleton in whatever
+        # it is given: only the scores say that it is none.
+        keypoints, scores = self._model(image, bboxes=[box.tolist()])
         confidence = np.interp(scores[0], _SCORES, _CONFIDENCES)
         return Sighting(keypoints[0], confidence) if (confidence >= 0.5).sum() >= _MIN_VISIBLE else None

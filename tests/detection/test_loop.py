@@ -87,6 +87,7 @@ def test_no_tracklet_mixes_two_people_who_cross_and_none_has_a_twin(detect):
     keypoints = detect([picture((40 + 3 * t, RED), (130 - 3 * t, BLUE)) for t in range(30)])
     red = keypoints.appearance @ keypoints.appearance[0] > 0.5
     assert all(len(set(red[rows])) == 1 for _, rows in keypoints.tracks())
+    assert len(set(keypoints.track_id[~red])) > 1  # the one in front could have been either
     assert keypoints.frame[~red].tolist() == list(range(30))
     assert keypoints.frame[red].tolist() == [t for t in range(30) if abs(90 - 6 * t) > BODY[0] / 2]
 

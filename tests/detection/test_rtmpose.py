@@ -38,9 +38,9 @@ def rtmlib(monkeypatch):
     return fake
 
 
-def test_rtmlib_gets_bgr_and_always_a_box(rtmlib, tmp_path):
+def test_rtmlib_gets_rgb_and_always_a_box(rtmlib, tmp_path):
     sighting = detector.build("rtmpose", tmp_path).estimate(RED, BOX, None, [])
-    assert rtmlib.calls == [([0, 0, 255], [[10, 20, 50, 90]])]
+    assert rtmlib.calls == [([255, 0, 0], [[10, 20, 50, 90]])]
     np.testing.assert_array_equal(sighting.keypoints, np.arange(34).reshape(17, 2))
     np.testing.assert_allclose(sighting.confidence, 0.75)
 
