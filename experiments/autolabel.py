@@ -43,7 +43,7 @@ def find_videos(source: Path) -> dict[str, Path]:
             folder, names = source, [path.relative_to(source).as_posix() for path in found if not path.is_dir()]
         else:
             lines = source.read_text(encoding="utf-8-sig").splitlines()
-            folder, names = source.parent, [line.strip() for line in lines if line.strip()]
+            folder, names = source.parent, [line.strip().strip('"') for line in lines if line.strip()]
         name_of = {(folder / Path(name).expanduser()).resolve(): name for name in sorted(names, key=files.natural)}
     if not name_of:
         raise InputError(f"{source}: holds no video ({', '.join(VIDEO_SUFFIXES)})")

@@ -43,7 +43,7 @@ def run_on_cluster(tasks: Tasks, scheduler: str) -> Outcomes:
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'gntcn[dask]'") from None
+        raise InputError("--scheduler needs Dask: pip install '.[dask]' in the checkout") from None
     try:
         client = distributed.Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:

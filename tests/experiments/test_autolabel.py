@@ -105,7 +105,9 @@ def test_a_crash_costs_only_its_task():
 
 
 def test_a_list_as_windows_saves_it(tmp_path):
-    (tmp_path / "list.txt").write_bytes("clip10.mp4\r\n\r\n sub/é 2.mp4 \r\nclip2.mp4\r\nclip2.mp4".encode("utf-8-sig"))
+    (tmp_path / "list.txt").write_bytes(
+        '"clip10.mp4"\r\n\r\n sub/é 2.mp4 \r\nclip2.mp4\r\nclip2.mp4'.encode("utf-8-sig")
+    )
     names = ["clip2.mp4", "clip10.mp4", "sub/é 2.mp4"]
     assert list(autolabel.find_videos(tmp_path / "list.txt").items()) == [(name, tmp_path / name) for name in names]
 
