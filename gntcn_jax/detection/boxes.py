@@ -3,6 +3,8 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
+_NESTED_SHARE = 0.8
+
 
 def around(points: Float[np.ndarray, "points 2"], *, margin: float = 0.0) -> Float[np.ndarray, "4"]:
     """The box of `points`, wider on every side by `margin` times its longer side."""
@@ -23,6 +25,11 @@ def iou(a: Float[np.ndarray, "*batch 4"], b: Float[np.ndarray, "*batch 4"]) -> F
     """Intersection over union."""
     shared = area(intersection(a, b))
     return shared / np.maximum(area(a) + area(b) - shared, 1e-9)
+
+
+def nested(a: Float[np.ndarray, "*batch 4"], b: Float[np.ndarray, "*batch 4"]) -> Bool[np.ndarray, "*batch"]:
+    """Whether nearly all of the smaller box lies in the larger."""
+    return area(intersection(a, b)) > _NESTED_SHARE * np.minimum(area(a), area(b))
 
 
 def outside(boxes: Float[np.ndarray, "n 4"], shape: tuple[int, ...]) -> Bool[np.ndarray, "height width"]:

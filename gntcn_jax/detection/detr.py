@@ -23,7 +23,7 @@ _IMAGENET_MEAN, _IMAGENET_STD = np.array([0.485, 0.456, 0.406]), np.array([0.229
 _STRIDE = 32
 _PIXELS = 640 * 480
 _MIN_SCORE, _SURE_SCORE = 0.7, 0.9
-_SAME_BOX_IOU, _NESTED = 0.75, 0.8
+_SAME_BOX_IOU = 0.75
 
 
 class PersonFinder:
@@ -42,8 +42,7 @@ def distinct(found: Float[np.ndarray, "n 4"], scores: Float[np.ndarray, "n"]) ->
     kept = np.zeros((0, 4))
     for index in np.argsort(-scores)[: (scores > _MIN_SCORE).sum()]:
         box = found[index]
-        nested = boxes.area(boxes.intersection(box, kept)) > _NESTED * np.minimum(boxes.area(box), boxes.area(kept))
-        if not (nested if scores[index] < _SURE_SCORE else boxes.iou(box, kept) > _SAME_BOX_IOU).any():
+        if not (boxes.nested(box, kept) if scores[index] < _SURE_SCORE else boxes.iou(box, kept) > _SAME_BOX_IOU).any():
             kept = np.vstack([kept, box])
     return kept
 

@@ -143,7 +143,7 @@ class Follower:
         for later, frame in itertools.pairwise(reversed(recent)):
             # A tracklet that ends here, where this person is expected, is this person: the clearer skeleton stays.
             ending = {number: other for number, other in frame.people.items() if number not in later.people}
-            own = {n: p for n, p in ending.items() if boxes.iou(tracklet.box(frame), p.box) > _MATCH_IOU}
+            own = {number: other for number, other in ending.items() if _belongs_to(other, tracklet.box(frame))}
             others = [other for number, other in frame.people.items() if number not in own]
             earlier = self._look(tracklet, frame, [other.sighting for other in others])
             to_beat = max((other.clarity + _CLEARER for other in own.values()), default=0)
@@ -178,6 +178,11 @@ class Follower:
     def _estimate(self, frame: Frame, box: Box, previous: Sighting | None, others: list[Sighting]) -> Person | None:
         sighting = self._detector.estimate(frame.image, box, previous, others)
         return Person.of(sighting, self._detector.skeleton, frame.image)
+
+
+def _belongs_to(person: Person, box: Box) -> bool:
+    """Whether a skeleton fills `box`, or is an unclear one inside it, as on the first limb to enter the picture."""
+    return bool(boxes.iou(person.box, box) > _MATCH_IOU or (person.clarity < _CLEAR and boxes.nested(person.box, box)))
 
 
 def _is_among(person: Person, others: Iterable[Person]) -> bool:

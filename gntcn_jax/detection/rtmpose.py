@@ -28,7 +28,7 @@ class RTMPose(detr.PersonFinder):
         try:
             import rtmlib.tools.file
         except ImportError as error:
-            raise InputError(f"the detector rtmpose needs its extra: pip install 'gntcn[rtmpose]' ({error})") from None
+            raise InputError(f"rtmpose needs its extra: pip install '.[rtmpose]' in the checkout ({error})") from None
         mode, folder = rtmlib.Body.MODE["balanced"], downloads.model_folder(model_dir) / "rtmpose"
         path = folder / Path(mode["pose"]).with_suffix(".onnx").name
         try:

@@ -101,6 +101,23 @@ def test_a_skeleton_that_stays_behind_without_a_box_is_dropped(detect):
     assert spans(keypoints) == [(0, 9, 10)]
 
 
+def test_a_poor_skeleton_on_part_of_someone_gives_way_to_the_whole(detect):
+    class LegFirst(Rectangles):
+        def estimate(self, image, box, previous, others):
+            if self.key_frames > 1:
+                return super().estimate(image, box, previous, others)
+            return None if image[0, 0, 0] < 9 else detection.Sighting((50, 60) + SHAPE * BODY / 2, np.full(17, 0.45))
+
+        def find(self, image):
+            return [np.add(box, (0, 30 * (self.key_frames == 1), 0, 0)) for box in super().find(image)]
+
+    images = [picture((50, RED)) for _ in range(8)]
+    images[4][:4, :4] = 0
+    keypoints = detect(images, LegFirst())
+    assert spans(keypoints) == [(0, 7, 8)]
+    assert (keypoints.confidence == 1).all()
+
+
 def test_a_cut_ends_all_tracklets(detect):
     keypoints = detect([picture((50, RED), seed=t // 8) for t in range(16)])
     assert keypoints.shot.tolist() == [0] * 8 + [1] * 8

@@ -66,5 +66,5 @@ def test_offline_it_needs_the_file_in_the_model_dir(rtmlib, tmp_path):
 def test_without_rtmlib_the_extra_is_named(monkeypatch):
     for name in ("rtmlib", "rtmlib.tools", "rtmlib.tools.file"):
         monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(InputError, match=r"gntcn\[rtmpose\]"):
+    with pytest.raises(InputError, match=r"\.\[rtmpose\]"):
         detector.build("rtmpose")
