@@ -84,7 +84,7 @@ def painted_over(
     others = cv2.dilate(others, np.ones((5, 5), np.uint8))
     background = ((1 - others) * (1 - own))[::8, ::8, None] + np.float32(1e-3)
     weighted = cv2.GaussianBlur(np.dstack([pixels[::8, ::8] * background, background]), (0, 0), 3)
-    paint = cv2.resize(weighted[..., :3] / weighted[..., 3:], (SIDE, SIDE))
+    paint = cv2.resize(np.asarray(weighted[..., :3] / weighted[..., 3:], np.float32), (SIDE, SIDE))
     return pixels + (others * (1 - own))[..., None] * (paint - pixels)
 
 
