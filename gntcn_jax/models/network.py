@@ -1,5 +1,7 @@
 """GnTCN: the GCNs and the three TCNs, wired as in Fig. 2."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -106,13 +108,18 @@ class GnTcn(nn.Module):
         return self.velocity_tcn(joints, segment)
 
 
-def initialise(config: ModelConfig, key: Array) -> Params:
-    """Fresh parameters of all four networks."""
+def initialiser(config: ModelConfig) -> Callable[[Array], Params]:
+    """The function from a random key to fresh parameters of all four networks."""
 
     def everything(model: GnTcn, inputs: Inputs) -> Float[Array, "t 17 3"]:
         return model.velocity(model(inputs).pose, inputs.segment)
 
-    return jax.jit(lambda key: GnTcn(config).init(key, Inputs.blank(1), method=everything)["params"])(key)
+    # It runs once, so optimising it would cost far more time than it saves.
+    @functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+    def initialise(key: Array) -> Params:
+        return GnTcn(config).init(key, Inputs.blank(1), method=everything)["params"]
+
+    return initialise
 
 
 def _fit_to_image(

@@ -47,7 +47,7 @@ def load(path: Path | None = None) -> Weights:
         if not all(np.isfinite(value).all() for value in flat.values()):
             raise InputError("holds weights that are not finite")
         if path is not None:  # tracing the model takes time, and the shipped file has a test
-            expected = jax.eval_shape(lambda: network.initialise(config, jax.random.key(0)))
+            expected = jax.eval_shape(network.initialiser(config), jax.random.key(0))
             if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, expected):
                 raise InputError("its parameters do not fit its own config")
         return Weights(config, params, npz.text(arrays["provenance"]))

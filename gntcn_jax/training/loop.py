@@ -40,7 +40,9 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
     validate = _validation(config, load)
 
     with checkpoints.manager(workdir) as saved, _writer(workdir) as writer:
-        start, state = checkpoints.resume(saved, step.State(params, step.optimizer(config).init(params)), config)
+        start, state = checkpoints.resume(
+            saved, step.State(params, jax.jit(step.optimizer(config).init)(params)), config
+        )
         _log.info("training steps %d to %d on %d devices", start, config.steps, jax.device_count())
         state, update, recent = _replicate(state), step.train_step(config), []
         rows = batches.Rows(samplers, config.shares, config, config.seed)
@@ -64,7 +66,7 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
 
 def _initial(config: TrainConfig) -> tuple[TrainConfig, network.Params]:
     if not config.init_from:
-        return config, network.initialise(config.model, jax.random.key(config.seed))
+        return config, network.initialiser(config.model)(jax.random.key(config.seed))
     start = weights.load(None if config.init_from == "shipped" else Path(config.init_from))
     return dataclasses.replace(config, model=start.config), start.params
 
