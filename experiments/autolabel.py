@@ -138,9 +138,9 @@ def _path(text: str) -> Path:
 
 
 def _run(given: flags.FlagValues) -> None:
-    options = {name: given[name].value for name in ("detector", "fov_deg") if given[name].value is not None}
-    options |= {name: _path(given[name].value) for name in ("weights", "model_dir") if given[name].value}
-    limits = {field.name: given[field.name].value for field in dataclasses.fields(selection.Thresholds)}
+    options = {name: getattr(given, name) for name in ("detector", "fov_deg") if getattr(given, name) is not None}
+    options |= {name: _path(getattr(given, name)) for name in ("weights", "model_dir") if getattr(given, name)}
+    limits = {field.name: getattr(given, field.name) for field in dataclasses.fields(selection.Thresholds)}
     videos, out = find_videos(_path(given.videos)), _path(given.out)
     summary = label(videos, out, selection.Thresholds(**limits), scheduler=given.scheduler, **options)["summary"]
     print(*(f"{count:9} {what}" for what, count in summary.items()), sep="\n")

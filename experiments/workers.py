@@ -27,7 +27,7 @@ def _end_with_parent() -> None:
 
 def run_locally(tasks: Tasks) -> Outcomes:
     """One after the other, in a child process that is replaced if it dies."""
-    waiting = list(reversed(tasks))
+    waiting = list(tasks)[::-1]
     spawn = multiprocessing.get_context("spawn")  # JAX's threads do not survive a fork
     while waiting:
         with concurrent.futures.ProcessPoolExecutor(1, spawn, initializer=_end_with_parent) as pool:

@@ -22,17 +22,17 @@ class Weights:
 
     keypoint_m: float = 0.025
     """Spread of a keypoint of confidence 1 about its joint."""
-    joint_acceleration_m_s2: float = 20.0
+    joint_acceleration_m_s2: float = 15.0
     """Spread of a joint's acceleration about the body's centre."""
     image_acceleration_m_s2: float = 20.0
     """Spread of a joint's acceleration in the image."""
-    centre_acceleration_m_s2: float = 2.0
+    centre_acceleration_m_s2: float = 3.0
     """Spread of the acceleration of the body's centre."""
-    network_joint_m: float = 0.05
+    network_joint_m: float = 0.04
     """Spread of the networks' joints, once the distance is right."""
-    network_distance: float = 0.02
+    network_distance: float = 0.03
     """Spread of the networks' distance, as a fraction of it."""
-    pose_prior: float = 0.05
+    pose_prior: float = 0.1
     """The weight of the mixture. Small, since the networks have learnt the same poses."""
     robust_error_m: float = 0.08
     """Past this error, a keypoint or a joint of the networks' pulls less and less."""

@@ -6,12 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from gntcn_jax import skeleton
 from gntcn_jax.records import Keypoints, Poses
 from gntcn_jax.refinement import intruders, smoothing
 from gntcn_jax.refinement.energy import Evidence
 from gntcn_jax.refinement.geometry import unit
 
 _INFERRED_TRUST = 0.4
+_SURE = 0.8  # a higher score says no more, and a detector without scores, which gives 1, is no better for it
+_LANDMARK_WEIGHTS = np.where(np.isin(skeleton.JOINT_NAMES, ("spine", "thorax", "nose", "head")), 0.05, 1)
+"""Detectors differ by centimetres on where these four are."""
 _GUESS_CUTOFF_HZ = 6.0
 _NEAREST_M = 0.1
 
@@ -110,6 +114,6 @@ def gather(poses: Poses, keypoints: Keypoints) -> Iterator[Track]:
             sight=unit(centre),
             distance=np.maximum(np.linalg.norm(centre, axis=0), _NEAREST_M),
             rays=detections.rays[candidates].T,
-            certainty=detections.confidence[candidates].T ** 2,
+            certainty=(_LANDMARK_WEIGHTS * np.minimum(detections.confidence[candidates], _SURE) ** 2).T,
         )
         yield Track(rows, times[rows], shot[rows], still_from_camera[rows], guess[rows].T, intruded[rows], evidence)

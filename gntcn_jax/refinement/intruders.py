@@ -35,7 +35,7 @@ def unit_rays(keypoints: Keypoints, camera: Camera) -> Float[np.ndarray, "n 17 3
 def find_intruders(keypoints: Keypoints, camera: Camera) -> Bool[np.ndarray, "n"]:
     """The rows that show someone else than the rest of their track does."""
     rays, seen = unit_rays(keypoints, camera), keypoints.joints()[1] >= SEEN
-    measured, intruding = seen[:, skeleton.SIZE_SEGMENTS].all(-1).any(-1), np.zeros(len(rays), bool)
+    measured, intruding = np.any(seen[:, skeleton.SIZE_SEGMENTS].all(-1), axis=-1), np.zeros(len(rays), bool)
     shot = np.zeros(len(keypoints.timestamps), int) if keypoints.shot is None else keypoints.shot
     for _, rows in keypoints.tracks():
         rows = rows[measured[rows]]
