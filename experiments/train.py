@@ -9,6 +9,7 @@ from pathlib import Path
 
 import jax
 from absl import app, flags
+from jax.experimental import multihost_utils
 
 import datasets
 from experiments import configs
@@ -31,7 +32,9 @@ def main(argv: list[str]) -> None:
         raise app.UsageError(f"unexpected arguments {argv[1:]}", 2)
     if address := _COORDINATOR.value:  # JAX would otherwise listen on every interface
         jax.distributed.initialize(address, _HOSTS.value, _HOST.value, coordinator_bind_address=address)
-    workdir = Path(_WORKDIR.value)
+        # The first collective waits only 30 s for the other hosts, so it must come before reading and compiling.
+        multihost_utils.sync_global_devices("connected")
+    workdir = Path(_WORKDIR.value).expanduser()
     try:
         config = configs.load(_CONFIG.value, _SET.value)
         with progress.shown(jax.process_index() == 0):

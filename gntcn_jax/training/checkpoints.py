@@ -16,11 +16,9 @@ FORMAT_VERSION = 1
 _FREE_TO_CHANGE = ("log_every", "checkpoint_every", "validation_batches", "validation_split", "workers", "bfloat16")
 
 
-def manager(workdir: Path, *, read_only: bool = False) -> ocp.CheckpointManager:
+def manager(workdir: Path, *, writing: bool = True) -> ocp.CheckpointManager:
     """Keeps the last three checkpoints. Orbax finishes each with a rename, so a kill leaves whole ones only."""
-    options = ocp.CheckpointManagerOptions(
-        max_to_keep=3, read_only=read_only, create=not read_only, cleanup_tmp_directories=not read_only
-    )
+    options = ocp.CheckpointManagerOptions(max_to_keep=3, create=writing, cleanup_tmp_directories=writing)
     return ocp.CheckpointManager(workdir.resolve() / "checkpoints", options=options)
 
 
@@ -35,8 +33,8 @@ def resume(checkpoints: ocp.CheckpointManager, fresh: State, config: TrainConfig
     """The newest step and its state; or 0 and `fresh`, if there is no checkpoint."""
     if (step := checkpoints.latest_step()) is None:
         return 0, fresh
-    stored, wanted = _run(checkpoints, step)["config"], _plain(config)
-    if changed := [name for name in wanted if name not in _FREE_TO_CHANGE and stored.get(name) != wanted[name]]:
+    stored, wanted = _plain(TrainConfig()) | _run(checkpoints, step)["config"], _plain(config)
+    if changed := [name for name in wanted if name not in _FREE_TO_CHANGE and stored[name] != wanted[name]]:
         raise InputError(
             f"{checkpoints.directory} belongs to a run with another {', '.join(changed)}; "
             "give the same config to resume it, or another --workdir"
@@ -50,7 +48,7 @@ def export(workdir: Path, step: int | None = None) -> weights.Weights:
     """The weights of one checkpoint, by default the newest."""
     if not (workdir / "checkpoints").is_dir():
         raise InputError(f"{workdir} holds no checkpoints")
-    with manager(workdir, read_only=True) as checkpoints:
+    with manager(workdir, writing=False) as checkpoints:
         step = checkpoints.latest_step() if step is None else step
         if step is None or step not in checkpoints.all_steps():
             raise InputError(f"{workdir} has no such checkpoint; its steps are {list(checkpoints.all_steps())}")

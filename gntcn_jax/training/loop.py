@@ -67,7 +67,7 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
 def _initial(config: TrainConfig) -> tuple[TrainConfig, network.Params]:
     if not config.init_from:
         return config, network.initialiser(config.model)(jax.random.key(config.seed))
-    start = weights.load(None if config.init_from == "shipped" else Path(config.init_from))
+    start = weights.load(None if config.init_from == "shipped" else Path(config.init_from).expanduser())
     return dataclasses.replace(config, model=start.config), start.params
 
 

@@ -1,0 +1,92 @@
+import dataclasses
+
+import jax
+import numpy as np
+import pytest
+
+from datasets import features
+from gntcn_jax import skeleton
+from gntcn_jax.camera import Camera
+from gntcn_jax.training import batches, bodies, draws, noise, pieces, simulation
+from gntcn_jax.training.config import TrainConfig
+from tests import synthetic
+
+CLEAN = TrainConfig(rows=2, row_frames=64, shortest_piece=8, augmented_share=0)
+WORLD = synthetic.walk(80)[..., [0, 2, 1]] * (1, 1, -1) + (0, 0, 1.2)
+CAPTURED = {"joints": WORLD, "fps": 30.0, "weight": 1.0}
+
+
+def filmed(fps, **fields):
+    camera, joints = Camera(1100, 1100, 600, 400, (-0.2, 0.1, 0, 0)), synthetic.walk(80, fps=fps, velocity=(0.1, 0))
+    fields = {"keypoints": camera.project(joints), "confidence": np.ones((80, 17)), "up": np.array([0, -1, 0])} | fields
+    return features.filmed(
+        name="a", sequence="a", fps=fps, image_size=np.array([1280, 720]), camera=camera, joints=joints, **fields
+    )
+
+
+def rows(example, config=CLEAN):
+    return batches.Rows([pieces.Sampler([example], config)], [1], config, seed=0)
+
+
+@pytest.mark.parametrize("example", [CAPTURED, filmed(50), filmed(15)], ids=["captured", "50 fps", "15 fps"])
+def test_without_augmentation_the_input_is_the_projection_of_the_target(example):
+    source = rows(example)
+    for index in range(6):
+        inputs, joints, up, _ = source[index]
+        assert inputs.pose.shape == (64, 17, 2)
+        projected = joints[..., :2] / joints[..., 2:] / inputs.scale[:, None, None]
+        np.testing.assert_allclose(inputs.pose[inputs.confidence > 0], projected[inputs.confidence > 0], atol=0.02)
+        np.testing.assert_allclose(np.linalg.norm(up, axis=-1), 1, atol=1e-5)
+
+
+def test_invalid_frames_are_never_drawn():
+    example = filmed(30, valid=np.arange(80) // 20 == 2)
+    example["joints"][~example["valid"]] = 99
+    assert max(rows(example)[index].joints.max() for index in range(10)) < 10
+
+
+def test_a_stream_can_start_anywhere_and_workers_change_nothing():
+    config = dataclasses.replace(CLEAN, augmented_share=1)
+    whole = list(batches.batches(rows(CAPTURED, config), config, start=0, stop=4))
+    rest = list(batches.batches(rows(CAPTURED, config), dataclasses.replace(config, workers=1), start=2, stop=4))
+    jax.tree.map(np.testing.assert_array_equal, rest, whole[2:])
+    assert not np.array_equal(whole[0].joints, whole[1].joints)
+
+
+def test_rare_poses_are_drawn_more_often_than_their_frames():
+    lying = {**CAPTURED, "joints": WORLD[:, :, [0, 2, 1]] * (1, -1, 1)}
+    sampler, rng = pieces.Sampler([CAPTURED] * 99 + [lying], CLEAN), np.random.default_rng(0)
+    assert 0.02 < 1 - sampler._cumulative[99 * 80 - 1] / sampler._cumulative[-1] < 0.1
+    assert len(sampler.draw(10, rng)[0].joints) == 10
+
+
+def test_random_bodies_have_the_default_height_and_stay_in_front_of_the_camera():
+    for seed in range(30):
+        keypoints, truth = simulation.film(WORLD, 30, np.random.default_rng(seed))
+        assert skeleton.stature(truth.joints).mean() == pytest.approx(skeleton.DEFAULT_HEIGHT_M, rel=0.01)
+        assert truth.joints[..., 2].min() > 0.1
+        assert keypoints.confidence.any()
+
+
+def test_mirroring_keeps_left_on_the_left():
+    def handedness(joints):
+        return np.linalg.det(joints[0, [4, 8, 9]] - joints[0, 0])
+
+    assert handedness(bodies.mirror(WORLD)) * handedness(WORLD) > 0
+
+
+def test_augmentation_occludes_crops_and_loses_frames_and_its_confidences_follow_its_errors():
+    joints, rng = synthetic.walk(80), np.random.default_rng(0)
+    pixels = synthetic.CAMERA.project(joints)
+    draws_ = [noise.corrupt(pixels, np.ones((80, 17)), joints, 1100, rng) for _ in range(150)]
+    noisy, scores = map(np.array, zip(*draws_, strict=True))
+    errors = np.linalg.norm(noisy - pixels, axis=-1)
+    assert errors[(scores > 0) & (scores < 0.5)].mean() > 2 * errors[scores >= 0.5].mean()
+    assert 0.1 < (~scores.any(2)).any(1).mean() < 0.5  # whole frames
+    assert 0.02 < (~scores[:, :, [3, 6]].any((1, 2))).mean() < 0.2  # both feet, throughout
+
+
+def test_runs_have_their_share_and_last():
+    hidden = draws.runs(np.random.default_rng(0), (5000, 20), share=0.2, frames=10)
+    assert hidden.mean() == pytest.approx(0.2, abs=0.02)
+    assert (hidden[1:] != hidden[:-1]).mean() == pytest.approx(2 * 0.2 * 0.8 / 10, rel=0.1)
