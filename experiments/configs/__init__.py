@@ -22,7 +22,12 @@ def load(name: str, overrides: Sequence[str] = ()) -> TrainConfig:
         if not equals:
             raise InputError(f"--set takes FIELD=VALUE, not {override!r}")
         changes[path.strip()] = text.strip()
-    return _changed(importlib.import_module(f"{__name__}.{name}").CONFIG, changes)
+    if "steps" in changes:
+        changes.setdefault("epochs", "0")  # or they would win
+    config = _changed(importlib.import_module(f"{__name__}.{name}").CONFIG, changes)
+    if config.init_from and any(path.startswith("model.") for path in changes):
+        raise InputError("--set: the model comes from init_from, so its fields cannot be changed")
+    return config
 
 
 def _changed(config: Any, changes: dict[str, str]) -> Any:
@@ -38,7 +43,8 @@ def _changed(config: Any, changes: dict[str, str]) -> Any:
         try:
             fields[name] = _parse(inner[""], types[name])
         except (ValueError, SyntaxError, KeyError):
-            raise InputError(f"--set: {name} takes {getattr(types[name], '__args__', types[name])}") from None
+            kind = types[name].__name__ if isinstance(types[name], type) else types[name]
+            raise InputError(f"--set: {name} takes a value of type {kind}") from None
     return dataclasses.replace(config, **fields)
 
 

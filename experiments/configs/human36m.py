@@ -15,7 +15,7 @@ CONFIG = TrainConfig(
     detected_share=0.55,
     augmented_share=0.15,
     shortest_piece=12,
-    steps=2_200,
+    steps=2_400,
     learning_rate=3e-3,
     weight_decay=0.1,
 )

@@ -1,0 +1,121 @@
+"""Trains and scores the rows of the paper's Tables 1 and 2 that need no images. Run it again to resume.
+
+python -m experiments.ablate --workdir=runs/ablation [--mupots_input=DIR] [--set steps=4000]
+"""
+
+import dataclasses
+import functools
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from absl import app, flags
+
+import datasets
+from experiments import configs, scoring
+from gntcn_jax import lifting, progress
+from gntcn_jax.errors import InputError
+from gntcn_jax.formats import atomic
+from gntcn_jax.training import loop
+from gntcn_jax.training.config import TrainConfig
+
+_NO_GCN = {"joint_gcn": False, "bone_gcn": False}
+_MODELS: dict[str, dict[str, Any]] = {
+    "baseline": {"kernel": 1, **_NO_GCN},
+    "joint_undirected": {"kernel": 1, "bone_gcn": False, "directed_joints": False},
+    "joint": {"kernel": 1, "bone_gcn": False},
+    "bone_undirected": {"kernel": 1, "directed_bones": False},
+    "unaugmented": {"kernel": 1},
+    "gcns": {"kernel": 1},
+    "tcns": _NO_GCN,
+    "full": {},
+}
+# (label, run, whether the velocity-TCN is fused). A star marks an undirected graph, as in the paper.
+ROWS = (
+    ("Baseline: window of 1, no GCN", "baseline", False),
+    ("Joint* GCN", "joint_undirected", False),
+    ("Joint GCN", "joint", False),
+    ("Joint + Bone* GCN", "bone_undirected", False),
+    ("Joint + Bone GCN, no augmentation", "unaugmented", False),
+    ("Joint + Bone GCN (Baseline + GCNs)", "gcns", False),
+    ("Baseline + TCNs", "tcns", True),
+    ("GCNs + Joint TCN", "full", False),
+    ("GCNs + Joint + Velocity TCN (Full model)", "full", True),
+)
+COLUMNS = {"mupots": ("ap25", "auc_rel", "pck", "pck_abs"), "held_out": ("mpjpe", "mpjpe_occluded", "mrpe")}
+Results = dict[str, list[dict[str, dict[str, float]]]]
+"""By row, seed, task and figure."""
+
+
+def variant(base: TrainConfig, run: str, seed: int) -> TrainConfig:
+    """With a window of 1 the pose passes through the GCNs alone, or the rows would not be about the GCNs."""
+    changes = _MODELS[run]
+    model = dataclasses.replace(base.model, **changes, end_to_end=base.model.end_to_end and "kernel" not in changes)
+    augmented_share = 0.0 if run == "unaugmented" else base.augmented_share
+    return dataclasses.replace(base, model=model, seed=seed, augmented_share=augmented_share)
+
+
+def ablate(base: TrainConfig, seeds: Sequence[int], tasks: Mapping[str, scoring.Task], workdir: Path) -> Results:
+    """Each run keeps its checkpoints under `workdir`, so a second call only scores."""
+    load = functools.partial(datasets.load, data_dir=tasks["held_out"].data_dir)
+    for task in tasks.values():
+        load(task.dataset, task.split)  # a missing one is better found before the training than after
+
+    @functools.lru_cache(len(seeds))
+    def trained(run: str, seed: int) -> Any:
+        return loop.train(variant(base, run, seed), workdir / f"{run}_{seed}", load)
+
+    def scored(run: str, fusion: bool, seed: int) -> dict[str, dict[str, float]]:
+        predict = functools.partial(lifting.lift, weights=trained(run, seed), fusion=fusion)
+        return {name: scoring.evaluate(task, predict).overall for name, task in tasks.items()}
+
+    return {label: [scored(run, fusion, seed) for seed in seeds] for label, run, fusion in ROWS}
+
+
+def markdown(results: Results) -> str:
+    """Each cell is the mean over seeds, plus or minus half their range."""
+    first = next(iter(results.values()))[0]
+    columns = [(task, name) for task, names in COLUMNS.items() for name in names if name in first.get(task, ())]
+
+    def lines() -> Iterator[list[str]]:
+        yield ["", *(f"{task} {name}" for task, name in columns)]
+        yield ["---", *["---:"] * len(columns)]
+        for label, by_seed in results.items():
+            values = np.array([[figures[task][name] for figures in by_seed] for task, name in columns])
+            yield [label.replace("*", r"\*"), *(f"{each.mean():.1f} ± {np.ptp(each) / 2:.1f}" for each in values)]
+
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines())
+
+
+def main(argv: list[str]) -> None:
+    given, workdir = flags.FLAGS, Path(flags.FLAGS.workdir).expanduser()
+    try:
+        base = configs.load(given.config, given.set)
+        tasks = {"held_out": scoring.Task(base.datasets[0], given.held_out_split, "detections", given.data_dir)}
+        if given.mupots:
+            tasks["mupots"] = scoring.Task(given.mupots, "test", given.mupots_input, given.data_dir)
+        with progress.shown():
+            results = ablate(base, range(given.seeds), tasks, workdir)
+    except (InputError, FloatingPointError) as error:
+        print(f"ablate: {error}", file=sys.stderr)
+        sys.exit(2)
+    record = {"config": dataclasses.asdict(base), "mupots_input": given.mupots_input, "results": results}
+    for name, text in (("ablation.md", markdown(results)), ("ablation.json", json.dumps(record, indent=2))):
+        with atomic.writing(workdir / name) as draft:
+            draft.write_text(text, encoding="utf-8")
+    print(markdown(results))
+
+
+if __name__ == "__main__":
+    flags.DEFINE_string("workdir", None, "For the runs, ablation.md and ablation.json.", required=True)
+    flags.DEFINE_enum("config", "ablation", configs.NAMES, "The budget and the data of every row.")
+    flags.DEFINE_multi_string("set", [], "Overrides a field of that config, as in experiments.train.")
+    flags.DEFINE_integer("seeds", 2, "How many runs per row.", lower_bound=1)
+    flags.DEFINE_string("data_dir", None, "Where the data sets were prepared. Default: TFDS's own folder.")
+    flags.DEFINE_string("held_out_split", "validation", "The split of the training set to score on.")
+    flags.DEFINE_string("mupots", "mupots", "The name under which MuPoTS-3D was prepared; empty to leave it out.")
+    flags.DEFINE_string("mupots_input", "true", "true, or a folder of SEQUENCE/keypoints.npz.")
+    app.run(main)

@@ -1,0 +1,50 @@
+import pytest
+
+from experiments import ablate, configs
+from gntcn_jax.errors import InputError
+from gntcn_jax.models import config as models
+
+
+@pytest.mark.parametrize("name", configs.NAMES)
+def test_every_config_loads(name):
+    assert configs.load(name).steps > 0
+
+
+def test_the_paper_config_is_the_papers_recipe():
+    paper = configs.load("paper")
+    assert (paper.epochs, paper.optimizer, paper.learning_rate, paper.loss) == (100, "adam", 1e-3, "squared")
+    assert (paper.model, paper.model.gcn_width, paper.model.joint_width) == (models.PAPER, 512, 1024)
+
+
+def test_steps_win_over_a_configs_epochs():
+    assert configs.load("paper", ["steps=10"]).epochs == 0
+
+
+def test_overrides_take_their_fields_types():
+    changes = ["steps=7", "datasets=a,b/c", "shares=1,2", "model.dilations=3", "model.bone_gcn=false", "bfloat16=True"]
+    config = configs.load("shipped", changes)
+    assert (config.steps, config.datasets, config.shares, config.bfloat16) == (7, ("a", "b/c"), (1.0, 2.0), True)
+    assert (config.model.dilations, config.model.bone_gcn) == ((3,), False)
+
+
+@pytest.mark.parametrize(
+    "override", ["steps", "step=1", "steps=1.5", "steps=0", "loss=huber", "model.kernel=x", "model=3", "shares=1,2"]
+)
+def test_a_bad_override_is_refused(override):
+    with pytest.raises(InputError):
+        configs.load("shipped", [override])
+
+
+def test_ablation_runs_differ_from_each_other_but_not_in_budget():
+    runs = {ablate.variant(configs.load("ablation"), run, 0) for _, run, _ in ablate.ROWS}
+    assert len(runs) == 8
+    assert len({(run.steps, run.rows, run.row_frames, run.learning_rate) for run in runs}) == 1
+
+
+def test_the_ablation_table_gives_the_mean_and_half_the_range():
+    results = {"A*": [{"held_out": {"mpjpe": 100.0}}, {"held_out": {"mpjpe": 103.0}}]}
+    assert ablate.markdown(results).splitlines() == [
+        "|  | held_out mpjpe |",
+        "| --- | ---: |",
+        r"| A\* | 101.5 ± 1.5 |",
+    ]
