@@ -15,6 +15,7 @@ from gntcn_jax.records import Poses
 _FILE_PER_PERSON = {"bvh": bvh.write, "trc": trc.write, "c3d": c3d.write}
 _FILE_FOR_ALL = {"glb": glb.write, "csv": csv_table.write, "json": json_table.write}
 FORMATS = ("bvh", "glb", "trc", "c3d", "csv", "json")
+MAX_BVH_FRAMES = 5_000_000  # about 2.5 GB
 _IDS_IN_A_MESSAGE = 20
 
 
@@ -30,6 +31,11 @@ def export(
     if format not in FORMATS:
         raise InputError(f"unknown format {format!r}; the known ones are {', '.join(FORMATS)}")
     chosen = _chosen(poses, tracks)
+    if format == "bvh" and (frames := _bvh_frames(poses, chosen)) > MAX_BVH_FRAMES:
+        raise InputError(
+            f"every BVH starts with the clip, so these would hold {frames:,} frames in all, and the limit is "
+            f"{MAX_BVH_FRAMES:,}; choose people with --track, or use glb"
+        )
     try:
         file = _file(Path(path), format)
         several = format in _FILE_PER_PERSON and len(chosen) > 1
@@ -60,6 +66,10 @@ def _chosen(poses: Poses, tracks: Iterable[int] | None) -> list[int]:
     if not chosen:
         raise InputError("no track was chosen, so there is nothing to export")
     return chosen
+
+
+def _bvh_frames(poses: Poses, chosen: list[int]) -> int:
+    return sum(int(poses.frame[rows[-1]]) + 1 for track, rows in poses.tracks() if track in chosen)
 
 
 def _file(path: Path, format: str) -> Path:

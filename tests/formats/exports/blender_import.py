@@ -8,6 +8,10 @@ import sys
 from pathlib import Path
 
 import bpy
+from io_anim_bvh import import_bvh
+
+# Blender 3.4 opens every BVH in mode "rU", which Python 3.11 (Debian 12's) rejects. Plain "r" means the same.
+import_bvh.open = lambda file, mode: Path(file).open(mode.replace("U", ""))  # noqa: SIM115
 
 out, frames, *files = sys.argv[sys.argv.index("--") + 1 :]
 scene = bpy.context.scene

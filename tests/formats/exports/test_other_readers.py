@@ -41,8 +41,6 @@ def blender(request, tmp_path_factory):
         out, script = files[0].with_name("blender.json"), Path(__file__).with_name("blender_import.py")
         arguments = [script, "--", out, str(len(poses.timestamps)), *files]
         done = subprocess.run([*command, *arguments], capture_output=True, text=True, env=environment)
-        if "invalid mode: 'rU'" in done.stderr:
-            pytest.skip("this Blender (Debian 12's 3.4) cannot open any BVH under Python 3.11; set BLENDER_PYTHON")
         assert done.returncode == 0, done.stdout + done.stderr
         return [armature for _, armature in sorted(json.loads(out.read_text()).items())]
 
