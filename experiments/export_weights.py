@@ -19,11 +19,11 @@ _OVERWRITE = flags.DEFINE_boolean("overwrite", False, "Replace that file if it e
 
 
 def main(argv: list[str]) -> None:
-    out = Path(_OUT.value)
+    out = Path(_OUT.value).expanduser()
     try:
         if out.exists() and not _OVERWRITE.value:
             raise InputError(f"{out}: exists already; pass --overwrite to replace it")
-        exported = checkpoints.export(Path(_WORKDIR.value), _STEP.value)
+        exported = checkpoints.export(Path(_WORKDIR.value).expanduser(), _STEP.value)
         out.parent.mkdir(parents=True, exist_ok=True)
         weights.save(exported, out)
     except (InputError, OSError) as error:

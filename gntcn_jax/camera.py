@@ -11,7 +11,7 @@ from gntcn_jax.errors import InputError
 
 ASSUMED_FOV_DEG = 60.0
 """Across the longer side of the image: between a phone's main camera and a camcorder."""
-SOURCES = ("given", "estimated", "assumed")
+SOURCES = ("given", "assumed")
 _UNDISTORT_STEPS = 40
 
 
@@ -48,10 +48,6 @@ class Camera:
     @property
     def intrinsics(self) -> Float[np.ndarray, "4"]:
         return np.array([self.fx, self.fy, self.cx, self.cy], float)
-
-    @property
-    def matrix(self) -> Float[np.ndarray, "3 3"]:
-        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 
     def project(self, points: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 2"]:
         """The pixels at which points in front of the camera appear (Eq. 4)."""

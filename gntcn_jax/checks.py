@@ -10,6 +10,7 @@ from gntcn_jax.errors import InputError
 
 MAX_IMAGE_SIDE = 32_768
 MAX_FRAME_GAP_S = 3_600.0
+MAX_USUAL_GAP_S = 4.0  # milliseconds exceed this at up to 250 frames a second
 
 
 def array(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: Any, *, finite: bool = True) -> np.ndarray:
@@ -53,6 +54,8 @@ def timestamps(value: ArrayLike) -> Float[np.ndarray, "t"]:
         raise InputError(f"timestamps must increase, but do not after frame {np.argmax(steps <= 0)}")
     if (steps > MAX_FRAME_GAP_S).any():
         raise InputError(f"timestamps jump by {steps.max():g} s; the limit is {MAX_FRAME_GAP_S:g} s between frames")
+    if len(steps) and np.median(steps) > MAX_USUAL_GAP_S:
+        raise InputError(f"timestamps are in seconds, yet most frames are over {MAX_USUAL_GAP_S:g} s apart")
     return seconds
 
 

@@ -1,6 +1,7 @@
 """The options that `run` and `lift` share. Each is a keyword in Python and a flag of the same name."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Mapping, Sequence
 
@@ -9,6 +10,7 @@ from gntcn_jax.errors import InputError
 
 PathLike = str | os.PathLike[str]
 HEIGHT_RANGE_M = (0.3, 3.0)
+_SHORTEST_FOCAL = 0.04  # in image sizes: a field of view over 170 degrees
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -49,16 +51,21 @@ class Options:
         if self.intrinsics is not None:
             fx, fy, cx, cy = map(float, self.intrinsics)
             camera = Camera(fx, fy, cx, cy)
+            if min(fx, fy) < _SHORTEST_FOCAL * max(image_size):
+                raise InputError(f"intrinsics are in pixels, so {min(fx, fy):g} is no focal length for {image_size}")
         elif self.fov_deg is None and stored is not None:
             return stored
         else:
             camera = Camera.from_fov(image_size, self.fov_deg)
         return dataclasses.replace(camera, distortion=tuple(map(float, self.distortion)))
 
-    def heights(self, tracks: Sequence[int]) -> dict[int, float]:
-        """The heights of those of `tracks` that have one."""
+    def heights(self, tracks: Sequence[int], *, strict: bool) -> dict[int, float]:
+        """The heights of those of `tracks` that have one. A height for another track is an error only if `strict`."""
         if not isinstance(self.height_m, Mapping):
             return {} if self.height_m is None else dict.fromkeys(tracks, self.height_m)
         if unknown := sorted(set(self.height_m) - set(tracks)):
-            raise InputError(f"height_m names track {unknown[0]}, but the tracks are {list(tracks)}")
+            message = f"height_m names track {unknown[0]}, but the tracks are {list(tracks)}"
+            if strict and tracks:
+                raise InputError(message)
+            logging.getLogger(__name__).warning(message)
         return dict(self.height_m)

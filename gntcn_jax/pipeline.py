@@ -1,16 +1,17 @@
 """The stages, chained: detect or read, link, lift, refine, level, write."""
 
 import contextlib
-import dataclasses
 import logging
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from jaxtyping import Bool
+
 from gntcn_jax import detection, lifting, refinement, results, scene, tracking
+from gntcn_jax.camera import Camera
 from gntcn_jax.detection import rotation
-from gntcn_jax.errors import InputError
-from gntcn_jax.formats import keypoints as keypoint_files
-from gntcn_jax.formats import npz
+from gntcn_jax.formats import npz, sources
 from gntcn_jax.formats.video import Video, open_video
 from gntcn_jax.models import weights as weight_files
 from gntcn_jax.options import Options, PathLike
@@ -44,7 +45,7 @@ def run(
     with _staged(out, (results.KEYPOINTS, *_DERIVED), settings, video) as folder:
         tracklets = detection.detect(clip, camera, detector=detector, model_dir=model_dir and Path(model_dir))
         keypoints = tracking.link(tracklets, camera)
-        poses = _estimate(keypoints, weights, settings)
+        poses = _estimate(keypoints, weights, settings, strict=False)
         if folder:
             npz.write_keypoints(keypoints, folder / results.KEYPOINTS)
             _write(poses, folder, clip, clip.path.name, settings)
@@ -67,32 +68,17 @@ def lift(
     overlay. The rest is as in `run`.
     """
     settings = Options(**options)
-    source, clip = None, None if video is None else open_video(Path(video), fps=fps)
-    if not isinstance(keypoints, Keypoints):
-        source = Path(keypoints)
-        known: dict[str, Any] = {"image_size": image_size, "fps": fps}
-        if clip:
-            known = {"image_size": image_size or clip.image_size, "timestamps": clip.timestamps()}
-        keypoints = keypoint_files.read(source, skeleton=skeleton, **known)
-    clip = clip and _part_of(clip, keypoints)
+    source = None if isinstance(keypoints, Keypoints) else Path(keypoints)
+    keypoints, clip = sources.keypoints_and_video(keypoints, video, skeleton=skeleton, image_size=image_size, fps=fps)
     camera, weights = settings.camera(keypoints.image_size, keypoints.camera), _load(settings)
     keypoints = rotation.for_camera(keypoints, camera).replace(camera=camera)
     with _staged(out, _DERIVED, settings, source, video) as folder:
         if keypoints.track_id is None:
             keypoints = tracking.link(keypoints, camera)
-        poses = _estimate(keypoints, weights, settings)
+        poses = _estimate(keypoints, weights, settings, strict=True)
         if folder:
             _write(poses, folder, clip, source.name if source else "poses", settings)
     return poses
-
-
-def _part_of(clip: Video, keypoints: Keypoints) -> Video:
-    """The frames that the keypoints cover, which after `start` and `end` are not all."""
-    if clip.image_size != keypoints.image_size:
-        raise InputError(f"{clip.path}: its size {clip.image_size} is not the keypoints' {keypoints.image_size}")
-    if len(clip.timestamps()) == len(keypoints.timestamps) or not len(keypoints.timestamps):
-        return clip
-    return dataclasses.replace(clip, start=keypoints.timestamps[0] - 1e-3)
 
 
 def _load(settings: Options) -> weight_files.Weights:
@@ -103,25 +89,37 @@ def _load(settings: Options) -> weight_files.Weights:
 
 
 def _staged(
-    out: PathLike | None, names: tuple[str, ...], settings: Options, *sources: PathLike | None
+    out: PathLike | None, names: tuple[str, ...], settings: Options, *read: PathLike | None
 ) -> contextlib.AbstractContextManager[Path | None]:
     if out is None:
         return contextlib.nullcontext()
-    inputs = [Path(path) for path in (*sources, settings.weights, settings.smpl) if path is not None]
+    inputs = [Path(path) for path in (*read, settings.weights, settings.smpl) if path is not None]
     return results.staged(Path(out), names, overwrite=settings.overwrite, inputs=inputs)
 
 
-def _estimate(keypoints: Keypoints, weights: weight_files.Weights, settings: Options) -> Poses:
+def _estimate(keypoints: Keypoints, weights: weight_files.Weights, settings: Options, *, strict: bool) -> Poses:
     camera = settings.camera(keypoints.image_size, keypoints.camera)
-    heights = settings.heights([track for track, _ in keypoints.tracks()])
+    heights = settings.heights([track for track, _ in keypoints.tracks()], strict=strict)
+    keypoints, own = _set_intruders_apart(keypoints, camera)
     keypoints = tracking.mend_swaps(keypoints)
-    poses = lifting.lift(keypoints, camera, weights, heights=heights, fusion=settings.fusion)
+    poses = lifting.lift(keypoints.take(own), camera, weights, heights=heights, fusion=settings.fusion)
     if settings.refine:
         smpl = None if settings.smpl is None else Path(settings.smpl)
         poses = refinement.refine(poses, keypoints, heights=heights, smpl=smpl)
     if not len(poses.frame):
         _log.warning("nobody was found, so the result holds no poses")
     return scene.level(poses)
+
+
+def _set_intruders_apart(keypoints: Keypoints, camera: Camera) -> tuple[Keypoints, Bool[np.ndarray, "n"]]:
+    """Gives each row that shows someone else an id of its own, and says which rows stayed in their track.
+
+    One such frame would mislead the networks for seconds. The refinement may still match it to the right person.
+    """
+    assert keypoints.track_id is not None
+    own = ~refinement.find_intruders(keypoints, camera)
+    unused = np.setdiff1d(np.arange(2 * len(own)), keypoints.track_id)[: len(own)]
+    return keypoints.replace(track_id=np.where(own, keypoints.track_id, unused)), own
 
 
 def _write(poses: Poses, folder: Path, clip: Video | None, title: str, settings: Options) -> None:

@@ -16,7 +16,7 @@ def staged(out: Path, names: Sequence[str], *, overwrite: bool, inputs: Sequence
     """Yields a scratch folder, whose files move into `out` if the block ends without an exception.
 
     `names` are the files that count as results. With `overwrite`, old ones are replaced, or removed if the block
-    wrote none of that name, so that the folder never mixes two runs.
+    wrote none of that name, since it would show another run's poses.
     """
     created: list[Path] = []
     try:

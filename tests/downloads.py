@@ -144,7 +144,7 @@ def pw3d(folder, split, name, people):
     sequence = {
         "jointPositions": [reordered(world, SMPL_NAMES).reshape(frames, 72) for world in worlds],
         "cam_poses": world_to_camera,
-        "cam_intrinsics": synthetic.CAMERA.matrix,
+        "cam_intrinsics": synthetic.matrix(synthetic.CAMERA),
         "campose_valid": [np.arange(frames).clip(0, 1).astype(float) for _ in people],
         "poses2d": detections,
     }

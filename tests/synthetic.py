@@ -10,6 +10,10 @@ IMAGE_SIZE = (1280, 720)
 CAMERA = Camera(1100.0, 1100.0, 640.0, 360.0)
 
 
+def matrix(camera):
+    return np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1.0]])
+
+
 def walk(frames=90, *, fps=30.0, start=(-1.0, 5.0), velocity=(0.8, 0.0), phase=0.0):
     """(frames, 17, 3) metres, seen by a level camera 1.2 m above the floor. `start` and `velocity` are (x, z)."""
     time = np.arange(frames) / fps

@@ -4,6 +4,7 @@ import pytest
 
 from gntcn_jax.camera import Camera, look_at
 from gntcn_jax.errors import InputError
+from tests import synthetic
 
 CAMERA = Camera(1000, 800, 640, 360)
 
@@ -22,7 +23,9 @@ def test_eq_5_goes_back_given_the_depth():
 def test_distortion_is_opencvs_and_rays_undo_it(distortion):
     camera = Camera(600, 600, 640, 360, distortion)
     points = np.random.default_rng(0).uniform((-1.1, -0.6, 1), (1.1, 0.6, 1), (200, 3))
-    expected, _ = cv2.projectPoints(points, np.zeros(3), np.zeros(3), camera.matrix, np.array(distortion, float))
+    expected, _ = cv2.projectPoints(
+        points, np.zeros(3), np.zeros(3), synthetic.matrix(camera), np.array(distortion, float)
+    )
     np.testing.assert_allclose(camera.project(points), expected[:, 0], atol=1e-6)
     np.testing.assert_allclose(camera.rays(expected[:, 0]), points, atol=1e-4)
 

@@ -23,6 +23,7 @@ WALK = synthetic.walk(4)
         ({"frame": [0, 1, 2, 2]}, "track 0 appears twice in frame 2"),
         ({"timestamps": [0, 1, 1, 2]}, "must increase"),
         ({"timestamps": [0, 1, 2, 1e9]}, "the limit is 3600 s"),
+        ({"timestamps": [0, 33, 67, 100]}, "in seconds"),
         ({"image_size": (0, 10)}, "image_size is 0x10"),
         ({"track_id": list("abcd")}, "must hold numbers"),
         ({"camera_rotation": np.zeros((4, 3, 3))}, "must hold rotation"),

@@ -1,5 +1,6 @@
 """The flags of each command. A flag has the name of the Python keyword that it sets."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,10 +23,11 @@ class _Parser(flags.ArgumentParser):
             raise ValueError(f"expected {self._form}") from None
 
 
-def _text(text: str) -> str:
+def _path(text: str) -> str:
+    """Shells leave the ~ in `--out=~/results` as it is."""
     if not text:
         raise ValueError(text)
-    return text
+    return os.path.expanduser(text)  # noqa: PTH111 - Path's raises on an unknown user
 
 
 def _numbers(text: str) -> tuple[float, ...]:
@@ -49,25 +51,25 @@ def _ids(text: str) -> list[int]:
 
 # name: (conversion, form, help). A bool in place of the conversion makes a switch with that default.
 _FLAGS: dict[str, tuple[Callable[[str], Any] | bool, str, str]] = {
-    "out": (_text, "PATH", "Where the results go."),
+    "out": (_path, "PATH", "Where the results go."),
     "overwrite": (False, "", "Replace results that are already there."),
     "intrinsics": (_numbers, "FX,FY,CX,CY", "The camera, in pixels of the image as displayed."),
     "fov_deg": (float, "DEGREES", "Or its field of view across the longer side. Without either, 60 is assumed."),
     "distortion": (_numbers, "K1,K2,P1,P2[,K3]", "OpenCV's lens coefficients, beside --intrinsics."),
-    "height_m": (_heights, "M or ID:M,ID:M", "Everyone's height in metres, or heights by track. Default: 1.68."),
-    "weights": (_text, "FILE", "Networks to use in place of the shipped ones."),
+    "height_m": (_heights, "M or ID:M,ID:M", "Everyone's height in metres, or heights by track. Default: about 1.68."),
+    "weights": (_path, "FILE", "Networks to use in place of the shipped ones."),
     "fusion": (False, "", "Let the velocity-TCN carry people through occlusions."),
     "refine": (True, "", "Skip the bundle adjustment."),
-    "smpl": (_text, "FILE", "Refine with this SMPL model (.npz), and store its parameters."),
+    "smpl": (_path, "FILE", "Refine with this SMPL model (.npz), and store its parameters."),
     "render": (True, "", "Write neither overlay.mp4 nor viewer.html."),
     "start": (float, "SECONDS", "Skip the video up to here."),
     "end": (float, "SECONDS", "Stop here."),
     "detector": (str.lower, "NAME", "blazepose (the default) or rtmpose."),
-    "model_dir": (_text, "DIR", "Keep the detector's files here rather than in the cache; serves offline."),
+    "model_dir": (_path, "DIR", "Keep the detector's files here rather than in the cache; serves offline."),
     "fps": (float, "N", "The frame rate, for images and for keypoint files that do not say."),
     "skeleton": (str.lower, "NAME", "The 2D layout, such as coco17 or body25, for files that do not say."),
     "image_size": (_size, "WxH", "In pixels, for files that do not say."),
-    "video": (_text, "FILE", "The keypoints' video: supplies size and timing, and gets an overlay."),
+    "video": (_path, "FILE", "The keypoints' video: supplies size and timing, and gets an overlay."),
     "format": (str.lower, "NAME", "bvh, glb, trc, c3d, csv or json. Default: the suffix of --out."),
     "track": (_ids, "ID[,ID...]", "Export only these people."),
 }

@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float
 
 from gntcn_jax import progress, skeleton
 from gntcn_jax.camera import Camera
+from gntcn_jax.errors import InputError
 from gntcn_jax.lifting import networks, normalise, occlusion, resample
 from gntcn_jax.models.weights import Weights
 from gntcn_jax.records import Keypoints, Poses
@@ -41,6 +42,8 @@ def lift(
     columns: dict[str, list[np.ndarray]] = {name: [] for name in ("frame", "track_id", "joints", "confidence", "up")}
     for track, rows in progress.bar(tracks, "lifting", unit="track"):
         frames = np.arange(keypoints.frame[rows[0]], keypoints.frame[rows[-1]] + 1)
+        if keypoints.shot is not None and np.ptp(keypoints.shot[frames]):
+            raise InputError(f"track {track} goes on across a scene cut; give its parts ids of their own")
         spread = functools.partial(_spread, at=np.isin(frames, keypoints.frame[rows]))
         joints, up = _lift_track(
             spread(camera.rays(pixels[rows])),

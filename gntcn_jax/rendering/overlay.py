@@ -85,7 +85,8 @@ def _images(video: Video, poses: Poses) -> Iterator[drawing.Image]:
 
 
 def _encode(images: Iterable[drawing.Image], durations: list[int], path: Path) -> None:
-    with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as container:
+    # FFmpeg would take a relative path with a colon in it for a URL.
+    with av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"}) as container:
         rate = (len(durations) / (sum(durations) * _TICK)).limit_denominator(10_000)
         stream = container.add_stream("libx264", rate=rate, options=_X264_OPTIONS, time_base=_TICK)
         stream.codec_context.time_base, stream.codec_context.thread_type = _TICK, "AUTO"

@@ -106,6 +106,11 @@ def _in_layout(
     return layout, points
 
 
+def check_pixels(seen: Float[np.ndarray, "m 2"]) -> None:
+    if seen.size and np.abs(seen).max() < 2:
+        raise InputError("its coordinates all lie between -2 and 2, so they are normalised or in metres, not pixels")
+
+
 def _pixels_and_confidence(
     points: Float[np.ndarray, "n points 3"], image_size: tuple[int, int], *, normalised: bool
 ) -> tuple[Float[np.ndarray, "n points 2"], Float[np.ndarray, "n points"]]:
@@ -115,8 +120,8 @@ def _pixels_and_confidence(
         return given, np.zeros_like(scores)
     unit = (1, 1) if normalised else image_size
     reach = np.abs(given / unit - 0.5).max(-1)
-    if not normalised and np.abs(given[seen]).max() < 2:
-        raise InputError("its coordinates all lie between -2 and 2, so they are normalised or in metres, not pixels")
+    if not normalised:
+        check_pixels(given[seen])
     if (reach[seen] > 0.5).mean() > 0.5:
         bounds = "the range 0 to 1" if normalised else f"an image of {_size(image_size)}; check --image_size or --video"
         raise InputError(f"most of its keypoints lie outside {bounds}")

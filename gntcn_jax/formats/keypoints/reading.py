@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import math
+import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from gntcn_jax import checks, progress
+from gntcn_jax import checks, progress, results
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz, safe_pickle
 from gntcn_jax.formats.keypoints import (
@@ -26,7 +27,7 @@ from gntcn_jax.formats.keypoints import (
     ultralytics,
     videopose3d,
 )
-from gntcn_jax.formats.keypoints.assembly import Flags, assemble
+from gntcn_jax.formats.keypoints.assembly import Flags, assemble, check_pixels
 from gntcn_jax.formats.keypoints.detections import Detections, Person, by_name
 from gntcn_jax.records import Keypoints
 from gntcn_jax.skeleton import layout_points
@@ -50,6 +51,8 @@ def read(
     the video that the keypoints were detected in. `track_id` is None unless the file has identities.
     """
     path = Path(path)
+    if os.path.isfile(path / results.KEYPOINTS):  # noqa: PTH113 - Path's raises on some bad names
+        path /= results.KEYPOINTS
     if skeleton is not None:
         layout_points(skeleton := layouts.plain(skeleton))
     if fps is not None and not 0 < fps < math.inf:
@@ -178,16 +181,12 @@ def _text(file: Path) -> str:
 
 
 def _agreeing(keypoints: Keypoints, flags: Flags) -> Keypoints:
-    """Our own file says everything, so flags can only agree with it. It may cover just a part of its video."""
+    """Our own file says everything, so flags can only agree with it."""
     if flags.skeleton not in (None, keypoints.skeleton):
         raise InputError(f"its skeleton is {keypoints.skeleton}, but --skeleton says {flags.skeleton}")
     flags.check_image_size(keypoints.image_size)
     flags.check_fps(keypoints.timestamps, "the file")
-    ours, video = keypoints.timestamps, flags.timestamps
-    if video is not None and len(video) != len(ours):
-        part = video[np.searchsorted(video, ours[:1].sum() - 1e-3) :][: len(ours)]
-        if len(part) != len(ours) or not np.allclose(part, ours, rtol=0, atol=1e-3):
-            raise InputError(f"its {len(ours)} frames are not among the {len(video)} of --video")
+    check_pixels(keypoints.keypoints[keypoints.confidence > 0])
     return keypoints
 
 

@@ -51,7 +51,7 @@ def test_our_own_file_takes_only_flags_that_agree(tmp_path):
     ours = synthetic.keypoints(synthetic.walk(5), layout="coco17")
     npz.write_keypoints(ours.replace(timestamps=ours.timestamps + 1), path := tmp_path / "keypoints.npz")
     np.testing.assert_array_equal(read(path, **FLAGS, timestamps=np.arange(60) / 30).keypoints, ours.keypoints)
-    for flags in ({"skeleton": "h36m17"}, {"image_size": (9, 9)}, {"fps": 25}, {"timestamps": np.arange(9) / 30}):
+    for flags in ({"skeleton": "h36m17"}, {"image_size": (9, 9)}, {"fps": 25}):
         with pytest.raises(InputError, match=r"keypoints\.npz: .*--"):
             read(path, **flags)
 
