@@ -38,7 +38,7 @@ def refine(
         track_id = int(poses.track_id[track.rows[0]])
         try:
             motion = windows.fit(body, track, weights or Weights())
-        except solver.SolveError as error:
+        except (solver.SolveError, np.linalg.LinAlgError) as error:
             _LOG.warning("track %d is left unrefined: %s", track_id, error)
             continue
         fitted = body.joints(motion).T @ track.still_from_camera

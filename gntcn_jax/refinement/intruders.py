@@ -16,7 +16,7 @@ from gntcn_jax.refinement import geometry
 SEEN = 0.5
 _LEAP_M = 0.12  # more than a detector's noise, less than two people's joints differ even where they overlap
 _ACCELERATION_M_S2 = 30.0
-_DRIFT_M_S = 4.0  # how fast two people move apart
+_DRIFT_M_S = 2.0  # how fast two people usually move apart
 _LEAP_COST_S = 1.0  # believing one leap is as bad as disbelieving this much of the track
 _END_COST = 4.0  # at a track's ends there is no leap back to confirm an intruder, so skipping costs more
 _USUAL_VELOCITY_STEPS = 9

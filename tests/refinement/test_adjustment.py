@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+import gntcn_jax
 from gntcn_jax import skeleton
 from gntcn_jax.camera import Camera
 from gntcn_jax.refinement import Weights, refine, solver
@@ -75,6 +76,17 @@ def test_a_tenth_of_someone_elses_frames_changes_little(frames):
     assert distance_mm(refined.joints, refine(poses, keypoints, heights=heights).joints).mean() < 10
     inferred = np.flatnonzero(~refined.confidence.any(-1))
     assert set(frames[frames < 150]) <= set(inferred) <= set(frames)  # later, the two overlap in the picture
+
+
+@pytest.mark.parametrize("frames", [np.arange(5, 200, 10), np.arange(90, 110)], ids=["singly", "run"])
+def test_the_same_holds_through_the_networks(frames):
+    keypoints = noisy(synthetic.walk(200, velocity=(0.3, 0)))[1]
+    other = synthetic.keypoints(synthetic.walk(200, start=(2.5, 6), velocity=(-0.1, 0), phase=2))
+    pixels = keypoints.keypoints.copy()
+    pixels[frames] = other.keypoints[frames]
+    options = {"intrinsics": synthetic.CAMERA.intrinsics, "height_m": 1.68}
+    clean, mixed = (gntcn_jax.lift(each, **options) for each in (keypoints, keypoints.replace(keypoints=pixels)))
+    assert distance_mm(mixed.joints, clean.joints).mean() < 10
 
 
 def test_swapped_identities_use_each_others_detections():
