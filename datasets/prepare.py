@@ -4,14 +4,10 @@ python -m datasets.prepare --dataset=mocap --source=DIR
 python -m datasets.prepare --dataset=human36m/hourglass --source=DIR --detections=StackedHourglass
 """
 
-import sys
-from collections.abc import Sequence
-
-from absl import app, flags, logging
+from absl import flags
 
 import datasets
-from gntcn_jax import progress
-from gntcn_jax.errors import InputError
+from gntcn_jax.cli import binary
 
 _DATASET = flags.DEFINE_string("dataset", None, "NAME or NAME/LABEL, such as human36m/hourglass.", required=True)
 _SOURCE = flags.DEFINE_string("source", None, "The folder that holds the download.", required=True)
@@ -22,18 +18,10 @@ _OPTIONS = (
 )
 
 
-def main(argv: Sequence[str]) -> None:
-    if len(argv) > 1:
-        raise app.UsageError(f"unexpected argument {argv[1]}", exitcode=2)
-    logging.set_verbosity(logging.WARNING)
+def main() -> None:
     options = {option.name: option.value for option in _OPTIONS if option.value is not None}
-    try:
-        with progress.shown():
-            print(datasets.prepare(_DATASET.value, _SOURCE.value, _DATA_DIR.value, **options))
-    except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    print(datasets.prepare(_DATASET.value, _SOURCE.value, _DATA_DIR.value, **options))
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

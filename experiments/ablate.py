@@ -6,18 +6,17 @@ python -m experiments.ablate --workdir=runs/ablation [--mupots_input=DIR] [--set
 import dataclasses
 import functools
 import json
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from absl import app, flags
+from absl import flags
 
 import datasets
 from experiments import configs, scoring
-from gntcn_jax import lifting, progress
-from gntcn_jax.errors import InputError
+from gntcn_jax import lifting
+from gntcn_jax.cli import binary
 from gntcn_jax.formats import atomic
 from gntcn_jax.training import loop
 from gntcn_jax.training.config import TrainConfig
@@ -90,18 +89,13 @@ def markdown(results: Results) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines())
 
 
-def main(argv: list[str]) -> None:
+def main() -> None:
     given, workdir = flags.FLAGS, Path(flags.FLAGS.workdir).expanduser()
-    try:
-        base = configs.load(given.config, given.set)
-        tasks = {"held_out": scoring.Task(base.datasets[0], given.held_out_split, "detections", given.data_dir)}
-        if given.mupots:
-            tasks["mupots"] = scoring.Task(given.mupots, "test", given.mupots_input, given.data_dir)
-        with progress.shown():
-            results = ablate(base, range(given.seeds), tasks, workdir)
-    except (InputError, FloatingPointError) as error:
-        print(f"ablate: {error}", file=sys.stderr)
-        sys.exit(2)
+    base = configs.load(given.config, given.set)
+    tasks = {"held_out": scoring.Task(base.datasets[0], given.held_out_split, "detections", given.data_dir)}
+    if given.mupots:
+        tasks["mupots"] = scoring.Task(given.mupots, "test", given.mupots_input, given.data_dir)
+    results = ablate(base, range(given.seeds), tasks, workdir)
     record = {"config": dataclasses.asdict(base), "mupots_input": given.mupots_input, "results": results}
     for name, text in (("ablation.md", markdown(results)), ("ablation.json", json.dumps(record, indent=2))):
         with atomic.writing(workdir / name) as draft:
@@ -118,4 +112,4 @@ if __name__ == "__main__":
     flags.DEFINE_string("held_out_split", "validation", "The split of the training set to score on.")
     flags.DEFINE_string("mupots", "mupots", "The name under which MuPoTS-3D was prepared; empty to leave it out.")
     flags.DEFINE_string("mupots_input", "true", "true, or a folder of SEQUENCE/keypoints.npz.")
-    app.run(main)
+    binary.run(main)

@@ -8,16 +8,15 @@ Prints a Markdown table. docs/refinement.md has the figures to expect.
 
 import dataclasses
 import math
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from absl import app, flags, logging
+from absl import flags
 
 from experiments import scoring
-from gntcn_jax import lifting, progress, refinement
+from gntcn_jax import lifting, refinement
 from gntcn_jax.camera import Camera
-from gntcn_jax.errors import InputError
+from gntcn_jax.cli import binary
 from gntcn_jax.models import weights
 from gntcn_jax.records import Keypoints, Poses
 
@@ -52,18 +51,10 @@ def table(task: scoring.Task, networks: weights.Weights) -> Iterator[str]:
             yield f"| {given} | {name} | {' | '.join(f'{figures[column]:.1f}' for column in _COLUMNS)} |"
 
 
-def main(argv: Sequence[str]) -> None:
-    if len(argv) > 1:
-        raise app.UsageError(f"unexpected argument {argv[1]}", exitcode=2)
-    logging.set_verbosity(logging.WARNING)
+def main() -> None:
     given = flags.FLAGS
     task = scoring.Task(given.dataset, given.split, "detections", given.data_dir, given.sequences)
-    try:
-        with progress.shown():
-            print(*table(task, weights.load(given.weights and Path(given.weights))), sep="\n")
-    except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    print(*table(task, weights.load(given.weights and Path(given.weights))), sep="\n")
 
 
 if __name__ == "__main__":
@@ -72,4 +63,4 @@ if __name__ == "__main__":
     flags.DEFINE_string("data_dir", None, "Where it was prepared; else TFDS's own folder.")
     flags.DEFINE_list("sequences", [], "Shell patterns of the sequences to score; else all.")
     flags.DEFINE_string("weights", None, "A weights file; else the shipped one.")
-    app.run(main)
+    binary.run(main)

@@ -10,12 +10,11 @@ import dataclasses
 import functools
 import hashlib
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from absl import app, flags, logging
+from absl import flags, logging
 
 import datasets
 import gntcn_jax
@@ -25,6 +24,7 @@ from datasets.autolabels.autolabels_dataset_builder import REPORT
 from experiments import workers
 from gntcn_jax import progress
 from gntcn_jax.camera import Camera
+from gntcn_jax.cli import binary
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic, npz
 from gntcn_jax.models import weights
@@ -149,18 +149,6 @@ def _run(given: flags.FlagValues) -> None:
     print(datasets.prepare(f"autolabels/{given.label}", out, given.data_dir))
 
 
-def main(argv: Sequence[str]) -> None:
-    if len(argv) > 1:
-        raise app.UsageError(f"unexpected argument {argv[1]}", exitcode=2)
-    logging.set_verbosity(logging.WARNING)
-    try:
-        with progress.shown():
-            _run(flags.FLAGS)
-    except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-
-
 def _define_flags() -> None:
     flags.DEFINE_string("videos", None, "A folder of videos, or a text file with one path a line.", required=True)
     flags.DEFINE_string("out", None, "A folder for each video's result and the report.", required=True)
@@ -178,4 +166,4 @@ def _define_flags() -> None:
 
 if __name__ == "__main__":
     _define_flags()
-    app.run(main)
+    binary.run(lambda: _run(flags.FLAGS))

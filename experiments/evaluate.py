@@ -6,16 +6,15 @@ python -m experiments.evaluate --dataset=mupots --poses=DIR
 """
 
 import dataclasses
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 
-from absl import app, flags, logging
+from absl import flags
 
 from datasets import files
 from experiments import scoring
-from gntcn_jax import lifting, progress, refinement
+from gntcn_jax import lifting, refinement
 from gntcn_jax.camera import Camera
+from gntcn_jax.cli import binary
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
 from gntcn_jax.models import weights
@@ -64,7 +63,7 @@ def _method() -> tuple[scoring.Predictor | Path, str]:
     return predictor(_path(_WEIGHTS), fusion=_FUSION.value, refine=_REFINE.value), ", ".join(stages)
 
 
-def _evaluate() -> None:
+def main() -> None:
     out = _path(_OUT)
     if _SAVE.value and not out:
         raise InputError("--save needs --out")
@@ -95,17 +94,5 @@ def _evaluate() -> None:
             draft.write_text(text, encoding="utf-8")
 
 
-def main(argv: Sequence[str]) -> None:
-    if len(argv) > 1:
-        raise app.UsageError(f"unexpected argument {argv[1]}", exitcode=2)
-    logging.set_verbosity(logging.WARNING)
-    try:
-        with progress.shown():
-            _evaluate()
-    except InputError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
-
-
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

@@ -3,16 +3,16 @@
 python -m experiments.fit_prior --data_dir=DIR --out=gntcn_jax/refinement/pose_prior.npz
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import scipy.special
-from absl import app, flags
+from absl import flags
 from jaxtyping import Float
 
 import datasets
 from gntcn_jax import skeleton
+from gntcn_jax.cli import binary
 from gntcn_jax.formats import npz
 from gntcn_jax.refinement import prior
 
@@ -55,9 +55,7 @@ def fit(values: Float[np.ndarray, "d n"], components: int, rng: np.random.Genera
     return mixture
 
 
-def main(argv: Sequence[str]) -> None:
-    if len(argv) > 1:
-        raise app.UsageError(f"unexpected argument {argv[1]}", exitcode=2)
+def main() -> None:
     rng, data_dir = np.random.default_rng(0), flags.FLAGS.data_dir
     mixture = fit(sample(datasets.load("mocap", "train", data_dir), _SAMPLES, rng), COMPONENTS, rng)
     npz.write(Path(flags.FLAGS.out), {name: array.astype(np.float32) for name, array in mixture._asdict().items()})
@@ -69,4 +67,4 @@ def main(argv: Sequence[str]) -> None:
 if __name__ == "__main__":
     flags.DEFINE_string("data_dir", None, "Where `mocap` is prepared; else TFDS's own folder.")
     flags.DEFINE_string("out", None, "The .npz to write.", required=True)
-    app.run(main)
+    binary.run(main)

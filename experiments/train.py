@@ -4,17 +4,16 @@ python -m experiments.train --config=shipped --workdir=runs/shipped [--set steps
 """
 
 import functools
-import sys
 from pathlib import Path
 
 import jax
-from absl import app, flags
+from absl import flags
 from jax.experimental import multihost_utils
 
 import datasets
 from experiments import configs
 from gntcn_jax import progress
-from gntcn_jax.errors import InputError
+from gntcn_jax.cli import binary
 from gntcn_jax.models import weights
 from gntcn_jax.training import loop
 
@@ -27,24 +26,18 @@ _HOSTS = flags.DEFINE_integer("hosts", None, "With --coordinator: how many there
 _HOST = flags.DEFINE_integer("host", None, "With --coordinator: this one's number, from 0.")
 
 
-def main(argv: list[str]) -> None:
-    if argv[1:]:
-        raise app.UsageError(f"unexpected arguments {argv[1:]}", 2)
+def main() -> None:
     if address := _COORDINATOR.value:  # JAX would otherwise listen on every interface
         jax.distributed.initialize(address, _HOSTS.value, _HOST.value, coordinator_bind_address=address)
         # The first collective waits only 30 s for the other hosts, so it must come before reading and compiling.
         multihost_utils.sync_global_devices("connected")
     workdir = Path(_WORKDIR.value).expanduser()
-    try:
-        config = configs.load(_CONFIG.value, _SET.value)
-        with progress.shown(jax.process_index() == 0):
-            trained = loop.train(config, workdir, functools.partial(datasets.load, data_dir=_DATA_DIR.value))
-    except (InputError, FloatingPointError) as error:
-        print(f"train: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    config = configs.load(_CONFIG.value, _SET.value)
+    with progress.shown(jax.process_index() == 0):
+        trained = loop.train(config, workdir, functools.partial(datasets.load, data_dir=_DATA_DIR.value))
     if jax.process_index() == 0:
         weights.save(trained, workdir / "weights.npz")
 
 
 if __name__ == "__main__":
-    app.run(main)
+    binary.run(main)

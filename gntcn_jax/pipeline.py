@@ -42,8 +42,9 @@ def run(
     settings = Options(**options)
     clip = open_video(Path(video), start=start, end=end, fps=fps)
     camera, weights = settings.camera(clip.image_size), _load(settings)
+    models = None if model_dir is None else Path(model_dir)
     with _staged(out, (results.KEYPOINTS, *_DERIVED), settings, video) as folder:
-        tracklets = detection.detect(clip, camera, detector=detector, model_dir=model_dir and Path(model_dir))
+        tracklets = detection.detect(clip, camera, detector=detector, model_dir=models)
         keypoints = tracking.link(tracklets, camera)
         poses = _estimate(keypoints, weights, settings, strict=False)
         if folder:

@@ -26,6 +26,7 @@ def opened(path: Path | str) -> Iterator[Mapping[str, np.ndarray]]:
     """Yields the arrays of any `.npz`, never unpickling. What goes wrong in the block is reported as the file's."""
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            assert arrays.zip is not None
             if (size := sum(member.file_size for member in arrays.zip.infolist())) > MAX_UNPACKED_BYTES:
                 raise InputError(f"unpacks to {size / 2**30:.1f} GiB; the limit is {MAX_UNPACKED_BYTES // 2**30} GiB")
             yield arrays
@@ -56,19 +57,18 @@ def write(path: Path, arrays: Mapping[str, Any]) -> None:
 def read_keypoints(path: Path | str) -> Keypoints:
     with opened(path) as arrays:
         require(arrays, "skeleton", "image_size", "timestamps", "frame", "keypoints", "confidence")
-        fields = _fields(Keypoints, arrays) | {"skeleton": text(arrays["skeleton"]).strip().lower()}
-        return Keypoints(**fields)
+        return Keypoints(skeleton=text(arrays["skeleton"]).strip().lower(), **_fields(arrays, Keypoints))
 
 
 def read_poses(path: Path | str) -> Poses:
     with opened(path) as arrays:
         require(arrays, "image_size", "timestamps", "frame", "track_id", "joints", "confidence", "intrinsics")
         body = {name: arrays[name] for name in arrays if name.startswith(_BODY_PREFIX)}
-        return Poses(**_fields(Poses, arrays) | {"body": body})
+        return Poses(body=body, **_fields(arrays, Poses))
 
 
 def write_keypoints(keypoints: Keypoints, path: Path) -> None:
-    write(path, _arrays(keypoints))
+    write(path, {**_arrays(keypoints), "skeleton": keypoints.skeleton})
 
 
 def write_poses(poses: Poses, path: Path) -> None:
@@ -76,7 +76,7 @@ def write_poses(poses: Poses, path: Path) -> None:
 
 
 def _array_names(record: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(record) if field.name not in ("camera", "body")]
+    return [field.name for field in dataclasses.fields(record) if field.name not in ("skeleton", "camera", "body")]
 
 
 def _arrays(record: Keypoints | Poses) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def _arrays(record: Keypoints | Poses) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, **arrays}
 
 
-def _fields(record: type, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def _fields(arrays: Mapping[str, np.ndarray], record: type) -> dict[str, Any]:
     require(arrays, "format_version")
     if (version := arrays["format_version"].item()) != FORMAT_VERSION:
         raise InputError(f"has format_version {version!r}, and this gntcn reads version {FORMAT_VERSION}")

@@ -39,7 +39,7 @@ def smooth(
     count, series, axes = values.shape
     links = np.full((series, count), float(frames**2))
     links[:, 0] = 0  # the series lie end to end in one banded system, unlinked
-    diagonal = weights.T + links + np.roll(links, -1, 1) + ~weights.any(0)[:, None] + 1e-12
+    diagonal = weights.T + links + np.roll(links, -1, 1) + (weights.max(0) == 0)[:, None] + 1e-12
     right = (weights[..., None] * values).swapaxes(0, 1).reshape(-1, axes)
     bands = np.stack([-links.ravel(), diagonal.ravel()])
     solution = scipy.linalg.solveh_banded(bands[1:] if count == 1 else bands, right, check_finite=False)

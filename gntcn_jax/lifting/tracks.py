@@ -36,7 +36,7 @@ def lift(
     pixels, confidence = keypoints.joints()
     bones = normalise.bone_confidence(confidence) if keypoints.bone_confidence is None else keypoints.bone_confidence
     layout = skeleton.layout_indices(keypoints.skeleton) >= 0
-    sighted = confidence.any(1)
+    sighted = confidence.max(1) > 0
     tracks = [(track, rows[sighted[rows]]) for track, rows in keypoints.tracks() if sighted[rows].any()]
 
     columns: dict[str, list[np.ndarray]] = {name: [] for name in ("frame", "track_id", "joints", "confidence", "up")}
@@ -62,7 +62,7 @@ def lift(
             column.append(value)
 
     video = {name: getattr(keypoints, name) for name in ("image_size", "timestamps", "camera_rotation", "shot")}
-    joined = {name: np.concatenate(parts or [[]]) for name, parts in columns.items()}
+    joined = {name: np.concatenate(parts) if parts else np.empty(0) for name, parts in columns.items()}
     return Poses(camera=camera, **video, **joined)  # type: ignore[arg-type]
 
 

@@ -26,5 +26,5 @@ def sway(rng: np.random.Generator, shape: tuple[int, ...], *, frames: float) -> 
 
 def runs(rng: np.random.Generator, shape: tuple[int, int], *, share: float, frames: float) -> Bool[np.ndarray, "t k"]:
     """True for `share` of the time, in runs: each series is redrawn every `frames` steps, on average."""
-    epoch = np.cumsum(rng.random(shape) < 1 / frames, axis=0)
+    epoch = np.cumsum(rng.random(shape) < 1 / frames, axis=0).astype(int)
     return np.take_along_axis(rng.random((shape[0] + 1, shape[1])) < share, epoch, 0)

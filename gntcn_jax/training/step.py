@@ -45,10 +45,10 @@ def optimizer(config: TrainConfig) -> optax.GradientTransformation:
     return optax.chain(optax.clip_by_global_norm(2.0), muon)
 
 
-def _hidden_matrices(params: Params) -> Params:
+def _hidden_matrices(params: Params) -> optax.Params:
     """Muon suits the hidden layers' matrices; the rest, the GCNs' small ones too, is left to Adam."""
 
-    def axes(path: tuple[str, ...], value: jax.Array) -> optax.contrib.MuonDimensionNumbers | None:
+    def axes(path: tuple, value: jax.Array) -> optax.contrib.MuonDimensionNumbers | None:
         return optax.contrib.MuonDimensionNumbers() if getattr(value, "ndim", 0) == 2 and "output" not in path else None
 
     return traverse_util.path_aware_map(axes, params)

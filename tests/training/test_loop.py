@@ -31,7 +31,7 @@ def test_the_validation_loss_falls_and_another_config_cannot_take_over_the_run(t
         loop.train(dataclasses.replace(CONFIG, seed=1, rows=4), tmp_path, load)
 
 
-def test_a_non_finite_loss_stops_a_fine_tuning_run_and_spares_the_last_checkpoint(tmp_path, monkeypatch):
+def test_a_non_finite_loss_stops_a_bfloat16_fine_tuning_run_and_spares_the_last_checkpoint(tmp_path, monkeypatch):
     sound = batches.Rows.__getitem__
 
     def poisoned(self, index):
@@ -42,7 +42,7 @@ def test_a_non_finite_loss_stops_a_fine_tuning_run_and_spares_the_last_checkpoin
     initial = weights.Weights(MODEL, jax.tree.map(lambda x: x + 0.01, network.initialiser(MODEL)(jax.random.key(5))))
     weights.save(initial, tmp_path / "initial.npz")
     config = dataclasses.replace(
-        CONFIG, model=tiny.CONFIG, init_from=str(tmp_path / "initial.npz"), validation_split=""
+        CONFIG, model=tiny.CONFIG, init_from=str(tmp_path / "initial.npz"), validation_split="", bfloat16=True
     )
     with pytest.raises(FloatingPointError, match="by step 20"):
         loop.train(config, tmp_path, load)
