@@ -6,13 +6,25 @@ from typing import TYPE_CHECKING, Any
 from gntcn_jax.errors import InputError
 
 if TYPE_CHECKING:
+    from gntcn_jax.batch import run_many
     from gntcn_jax.camera import Camera
     from gntcn_jax.formats.exports import export
     from gntcn_jax.formats.npz import read_keypoints, read_poses
     from gntcn_jax.pipeline import lift, run
     from gntcn_jax.records import Keypoints, Poses
 
-__all__ = ["Camera", "InputError", "Keypoints", "Poses", "export", "lift", "read_keypoints", "read_poses", "run"]
+__all__ = [
+    "Camera",
+    "InputError",
+    "Keypoints",
+    "Poses",
+    "export",
+    "lift",
+    "read_keypoints",
+    "read_poses",
+    "run",
+    "run_many",
+]
 
 _HOMES = {
     "Camera": "camera",
@@ -23,6 +35,7 @@ _HOMES = {
     "read_keypoints": "formats.npz",
     "read_poses": "formats.npz",
     "run": "pipeline",
+    "run_many": "batch",
 }
 
 

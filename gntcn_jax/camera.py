@@ -11,7 +11,7 @@ from gntcn_jax.errors import InputError
 
 ASSUMED_FOV_DEG = 60.0
 """Across the longer side of the image: between a phone's main camera and a camcorder."""
-SOURCES = ("given", "assumed")
+SOURCES = ("given", "estimated", "assumed")
 _UNDISTORT_STEPS = 40
 
 
@@ -44,6 +44,13 @@ class Camera:
         width, height = image_size
         focal = max(width, height) / 2 / math.tan(math.radians(fov_deg or ASSUMED_FOV_DEG) / 2)
         return cls(focal, focal, width / 2, height / 2, source="assumed" if fov_deg is None else "given")
+
+    @classmethod
+    def from_35mm(cls, image_size: Sequence[int], focal_mm: float) -> "Camera":
+        """A centred camera that sees across its diagonal what a lens of `focal_mm` sees on 36 by 24 mm film."""
+        width, height = image_size
+        focal = focal_mm * math.hypot(width, height) / math.hypot(36, 24)
+        return cls(focal, focal, width / 2, height / 2, source="estimated")
 
     @property
     def intrinsics(self) -> Float[np.ndarray, "4"]:

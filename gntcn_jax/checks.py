@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from gntcn_jax.errors import InputError
 
 MAX_IMAGE_SIDE = 32_768
+MAX_PEOPLE = 256
+MAX_HIDDEN_ROWS = 1_000_000
 MAX_FRAME_GAP_S = 3_600.0
 MAX_USUAL_GAP_S = 4.0  # milliseconds exceed this at up to 250 frames a second
 
@@ -37,7 +39,18 @@ def confidence(name: str, value: ArrayLike, shape: tuple[int, int]) -> Float[np.
     scores = array(name, value, shape, np.float32, finite=False)
     if ((scores < 0) | (scores > 1)).any():
         raise InputError(f"{name} must lie between 0 and 1, but spans {np.nanmin(scores):g} to {np.nanmax(scores):g}")
-    return np.nan_to_num(scores)
+    return np.nan_to_num(scores) if np.isnan(scores).any() else scores
+
+
+def hidden_rows(rows: int, *, seen: int) -> None:
+    """Lifting fills in every frame between a person's sightings, so a small file could ask for any amount of memory."""
+    if (hidden := rows - seen) > (limit := max(MAX_HIDDEN_ROWS, 2 * seen)):
+        raise InputError(f"its people are absent for {hidden:,} frames in all; the limit is {limit:,}")
+
+
+def people_per_frame(frame: Int[np.ndarray, "n"]) -> None:
+    if (people := np.bincount(frame, minlength=1)).max() > MAX_PEOPLE:
+        raise InputError(f"frame {people.argmax()} has {people.max()} people; the limit is {MAX_PEOPLE}")
 
 
 def image_size(value: ArrayLike) -> tuple[int, int]:

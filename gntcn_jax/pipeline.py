@@ -1,56 +1,92 @@
-"""The stages, chained: detect or read, link, lift, refine, level, write."""
+"""The stages, chained: detect or read, link, lift, refine, level, write.
+
+What only videos need is imported where it is used: it would be a third of the time of lifting a short clip.
+"""
 
 import contextlib
+import functools
 import logging
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Bool
 
-from gntcn_jax import detection, lifting, refinement, results, scene, tracking
+from gntcn_jax import fingerprints, lifting, refinement, results, scene, tracking
 from gntcn_jax.camera import Camera
-from gntcn_jax.detection import rotation
+from gntcn_jax.detection import journal, rotation
 from gntcn_jax.formats import npz, sources
-from gntcn_jax.formats.video import Video, open_video
 from gntcn_jax.models import weights as weight_files
 from gntcn_jax.options import Options, PathLike
 from gntcn_jax.records import Keypoints, Poses
 from gntcn_jax.refinement.smpl import Smpl
-from gntcn_jax.rendering import overlay, viewer
+
+if TYPE_CHECKING:
+    from gntcn_jax.detection import Detector
+    from gntcn_jax.formats.video import Video
 
 _DERIVED = (results.POSES, results.OVERLAY, results.VIEWER)
 _log = logging.getLogger(__name__)
 
 
-def run(
-    video: PathLike,
-    out: PathLike | None = None,
-    *,
-    start: float | None = None,
-    end: float | None = None,
-    fps: float | None = None,
-    detector: "str | detection.Detector" = "blazepose",
-    model_dir: PathLike | None = None,
-    **options: Any,
-) -> Poses:
+def run(video: PathLike, out: PathLike | None = None, **options: Any) -> Poses:
     """Everyone's 3D poses in a video, a folder of numbered images (at `fps`), or one image.
 
-    With `out`, that folder gets `keypoints.npz`, `poses.npz`, `overlay.mp4` and `viewer.html`. `start` and `end` are
-    seconds. `options` are the fields of `Options`. Bad input raises `InputError`, and leaves `out` as it was.
+    With `out`, that folder gets `keypoints.npz`, `poses.npz`, `overlay.mp4` and `viewer.html`, and a call that is cut
+    short can be repeated to carry on. `options` are those of `Runner`. Bad input raises `InputError`.
     """
-    settings = Options(**options)
-    clip = open_video(Path(video), start=start, end=end, fps=fps)
-    camera, weights = settings.camera(clip.image_size), _load(settings)
-    models = None if model_dir is None else Path(model_dir)
-    with _staged(out, (results.KEYPOINTS, *_DERIVED), settings, video) as folder:
-        tracklets = detection.detect(clip, camera, detector=detector, model_dir=models)
-        keypoints = tracking.link(tracklets, camera)
-        poses = _estimate(keypoints, weights, settings, strict=False)
-        if folder:
-            npz.write_keypoints(keypoints, folder / results.KEYPOINTS)
-            _write(poses, folder, clip, clip.path.name, settings)
-    return poses
+    return Runner(**options)(video, out)
+
+
+class Runner:
+    """`run` for any number of videos, with the models loaded once.
+
+    `start` and `end` are seconds. The other `options` are the fields of `Options`.
+    """
+
+    def __init__(
+        self,
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        fps: float | None = None,
+        detector: "str | Detector" = "blazepose",
+        model_dir: PathLike | None = None,
+        **options: Any,
+    ) -> None:
+        self._span, self._detector, self._model_dir = {"start": start, "end": end, "fps": fps}, detector, model_dir
+        self.settings = Options(**options)
+        self._weights = _load(self.settings)
+
+    @functools.cached_property
+    def detector(self) -> "Detector":
+        from gntcn_jax.detection.detector import build
+
+        folder = None if self._model_dir is None else Path(self._model_dir)
+        return build(self._detector, folder) if isinstance(self._detector, str) else self._detector
+
+    def __call__(self, video: PathLike, out: PathLike | None = None) -> Poses:
+        from gntcn_jax.detection import detect
+        from gntcn_jax.formats.video import open_video
+
+        settings, clip = self.settings, open_video(Path(video), **self._span)
+        camera = settings.camera(clip.image_size, clip.camera)
+        job = fingerprints.of(self._span, camera, self._detector, files=clip.images or [clip.path])
+        resumable = out is not None and isinstance(self._detector, str)  # the code of the user's own may have changed
+        with contextlib.ExitStack() as stack:
+            folder = stack.enter_context(_staged(out, (results.KEYPOINTS, *_DERIVED), settings, video))
+            saves = stack.enter_context(journal.kept(folder.parent, job)) if folder and resumable else None
+            keypoints = detect(clip, camera, detector=self.detector, journal=saves)
+            keypoints = tracking.link(keypoints, _camera(keypoints))
+            if folder:
+                npz.write_keypoints(keypoints, folder / results.KEYPOINTS)
+            heights = settings.heights([track for track, _ in keypoints.tracks()], strict=False)
+            keypoints, own = _cleaned(keypoints)
+            poses = _estimate(keypoints, own, self._weights, heights, settings)
+            if folder:
+                _write(poses, folder, clip, clip.path.name, settings)
+        return poses
 
 
 def lift(
@@ -71,12 +107,17 @@ def lift(
     settings = Options(**options)
     source = None if isinstance(keypoints, Keypoints) else Path(keypoints)
     keypoints, clip = sources.keypoints_and_video(keypoints, video, skeleton=skeleton, image_size=image_size, fps=fps)
-    camera, weights = settings.camera(keypoints.image_size, keypoints.camera), _load(settings)
-    keypoints = rotation.for_camera(keypoints, camera).replace(camera=camera)
+    known = keypoints.camera or (clip.camera if clip else None)
+    camera, weights = settings.camera(keypoints.image_size, known), _load(settings)
+    keypoints = rotation.for_camera(keypoints, camera)
     with _staged(out, _DERIVED, settings, source, video) as folder:
         if keypoints.track_id is None:
             keypoints = tracking.link(keypoints, camera)
-        poses = _estimate(keypoints, weights, settings, strict=True)
+        heights = settings.heights([track for track, _ in keypoints.tracks()], strict=True)
+        keypoints = keypoints.replace(appearance=None)  # each step lets go of the one before: hours take gigabytes
+        keypoints, own = _cleaned(keypoints)
+        poses = _estimate(keypoints, own, weights, heights, settings)
+        del keypoints
         if folder:
             _write(poses, folder, clip, source.name if source else "poses", settings)
     return poses
@@ -98,13 +139,32 @@ def _staged(
     return results.staged(Path(out), names, overwrite=settings.overwrite, inputs=inputs)
 
 
-def _estimate(keypoints: Keypoints, weights: weight_files.Weights, settings: Options, *, strict: bool) -> Poses:
-    camera = settings.camera(keypoints.image_size, keypoints.camera)
-    heights = settings.heights([track for track, _ in keypoints.tracks()], strict=strict)
-    keypoints, own = _set_intruders_apart(keypoints, camera)
-    keypoints = tracking.mend_swaps(keypoints)
-    poses = lifting.lift(keypoints.take(own), camera, weights, heights=heights, fusion=settings.fusion)
+def _camera(keypoints: Keypoints) -> Camera:
+    assert keypoints.camera is not None
+    return keypoints.camera
+
+
+def _cleaned(keypoints: Keypoints) -> tuple[Keypoints, Bool[np.ndarray, "n"]]:
+    """Mends swapped sides, gives each row that shows someone else an id of its own, and says which rows stayed.
+
+    One such frame would mislead the networks for seconds. The refinement may still match it to the right person.
+    """
+    assert keypoints.track_id is not None
+    own = ~refinement.find_intruders(keypoints, _camera(keypoints))
+    unused = np.setdiff1d(np.arange(2 * len(own)), keypoints.track_id)[: len(own)]
+    return tracking.mend_swaps(keypoints.replace(track_id=np.where(own, keypoints.track_id, unused))), own
+
+
+def _estimate(
+    keypoints: Keypoints,
+    own: Bool[np.ndarray, "n"],
+    weights: weight_files.Weights,
+    heights: Mapping[int, float],
+    settings: Options,
+) -> Poses:
+    poses = lifting.lift(keypoints, _camera(keypoints), weights, rows=own, heights=heights, fusion=settings.fusion)
     if settings.refine:
+        poses = scene.straighten(poses)
         smpl = None if settings.smpl is None else Path(settings.smpl)
         poses = refinement.refine(poses, keypoints, heights=heights, smpl=smpl)
     if not len(poses.frame):
@@ -112,20 +172,11 @@ def _estimate(keypoints: Keypoints, weights: weight_files.Weights, settings: Opt
     return scene.level(poses)
 
 
-def _set_intruders_apart(keypoints: Keypoints, camera: Camera) -> tuple[Keypoints, Bool[np.ndarray, "n"]]:
-    """Gives each row that shows someone else an id of its own, and says which rows stayed in their track.
-
-    One such frame would mislead the networks for seconds. The refinement may still match it to the right person.
-    """
-    assert keypoints.track_id is not None
-    own = ~refinement.find_intruders(keypoints, camera)
-    unused = np.setdiff1d(np.arange(2 * len(own)), keypoints.track_id)[: len(own)]
-    return keypoints.replace(track_id=np.where(own, keypoints.track_id, unused)), own
-
-
-def _write(poses: Poses, folder: Path, clip: Video | None, title: str, settings: Options) -> None:
+def _write(poses: Poses, folder: Path, clip: "Video | None", title: str, settings: Options) -> None:
     npz.write_poses(poses, folder / results.POSES)
     if settings.render:
+        from gntcn_jax.rendering import overlay, viewer
+
         if clip:
             overlay.write_overlay(clip, poses, folder / results.OVERLAY)
         viewer.write_viewer(poses, folder / results.VIEWER, title=title, video_name=results.OVERLAY if clip else None)

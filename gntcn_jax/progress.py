@@ -21,6 +21,8 @@ def shown(enabled: bool = True) -> Iterator[None]:
         _SHOWN.reset(token)
 
 
-def bar(items: Iterable[Item], label: str, *, total: int | None = None, unit: str = "frame") -> Iterable[Item]:
-    """Yields `items`, counting them on a bar if bars are shown."""
-    return tqdm.tqdm(items, desc=label, total=total, unit=unit, mininterval=0.5, disable=not _SHOWN.get())
+def bar(
+    items: Iterable[Item], label: str, *, total: int | None = None, done: int = 0, unit: str = "frame"
+) -> Iterable[Item]:
+    """Yields `items`, counting them from `done` on a bar if bars are shown."""
+    return tqdm.tqdm(items, desc=label, total=total, initial=done, unit=unit, mininterval=0.5, disable=not _SHOWN.get())

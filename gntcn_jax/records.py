@@ -11,6 +11,9 @@ from gntcn_jax import checks, skeleton
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 
+BLOCK_ROWS = 48_000  # a multiple of 3, so that blocks in base64 can be joined
+Rows = Int[np.ndarray, "m"] | slice
+
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class _Rows:
@@ -52,6 +55,15 @@ class _Rows:
         return self.replace(**{name: column[rows] for name, column in columns.items() if column is not None})
 
 
+def blocks(count: int) -> list[slice]:
+    """Rows to work on together. Temporary arrays over all the rows of a long video would take gigabytes."""
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, max(count, 1), BLOCK_ROWS)]
+
+
+def _is_tidy(pixels: Float[np.ndarray, "n points 2"], confidence: Float[np.ndarray, "n points"]) -> bool:
+    return bool(np.isfinite(pixels).all() and not pixels[confidence == 0].any())
+
+
 def _tracks(track_id: Int[np.ndarray, "n"], frame: Int[np.ndarray, "n"]) -> Iterator[tuple[int, Int[np.ndarray, "m"]]]:
     order = np.lexsort((frame, track_id))
     ids, starts = np.unique(track_id[order], return_index=True)
@@ -81,8 +93,11 @@ class Keypoints(_Rows):
         rows, points = len(self.frame), len(skeleton.layout_points(self.skeleton))
         name = f"keypoints (skeleton {self.skeleton})"
         pixels = checks.array(name, self.keypoints, (rows, points, 2), np.float32, finite=False)
-        confidence = checks.confidence("confidence", self.confidence, (rows, points)) * np.isfinite(pixels).all(-1)
-        self._set(keypoints=np.where(confidence[..., None] > 0, pixels, 0), confidence=confidence)
+        confidence = checks.confidence("confidence", self.confidence, (rows, points))
+        if any(not _is_tidy(pixels[block], confidence[block]) for block in blocks(rows)):
+            confidence = confidence * np.isfinite(pixels).all(-1)
+            pixels = np.where(confidence[..., None] > 0, pixels, 0)
+        self._set(keypoints=pixels, confidence=confidence)
         self._check_optional("track_id", (rows,), np.int64)
         self._check_optional("appearance", (rows, None), np.float16)
         if self.bone_confidence is not None:
@@ -102,9 +117,14 @@ class Keypoints(_Rows):
         """The same video with only `rows`."""
         return self._take(rows, "keypoints", "bone_confidence", "appearance")
 
-    def joints(self) -> tuple[Float[np.ndarray, "n 17 2"], Float[np.ndarray, "n 17"]]:
+    def joints(self, rows: Rows = slice(None)) -> tuple[Float[np.ndarray, "m 17 2"], Float[np.ndarray, "m 17"]]:
         """The pixels and confidences of our 17 joints. Those that the layout lacks are missing."""
-        return skeleton.from_layout(self.keypoints, self.skeleton), skeleton.from_layout(self.confidence, self.skeleton)
+        pixels, confidence = self.keypoints[rows], self.confidence[rows]
+        return skeleton.from_layout(pixels, self.skeleton), skeleton.from_layout(confidence, self.skeleton)
+
+    def sighted(self) -> Bool[np.ndarray, "n"]:
+        """Whether each row has any of our joints."""
+        return (self.confidence > 0) @ np.isin(skeleton.layout_points(self.skeleton), skeleton.JOINT_NAMES)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)

@@ -14,8 +14,8 @@ from gntcn_jax.training.config import TrainConfig
 NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
 
 
-def load(name: str, overrides: Sequence[str] = ()) -> TrainConfig:
-    """The named config after overrides such as `steps=100`, `model.joint_width=64` or `datasets=mocap,autolabels`."""
+def load(base: str | TrainConfig, overrides: Sequence[str] = ()) -> TrainConfig:
+    """A config, or the named one, after overrides such as `model.joint_width=64` or `datasets=mocap,autolabels`."""
     changes = {}
     for override in overrides:
         path, equals, text = override.partition("=")
@@ -24,7 +24,7 @@ def load(name: str, overrides: Sequence[str] = ()) -> TrainConfig:
         changes[path.strip()] = text.strip()
     if "steps" in changes:
         changes.setdefault("epochs", "0")  # or they would win
-    config = _changed(importlib.import_module(f"{__name__}.{name}").CONFIG, changes)
+    config = _changed(importlib.import_module(f"{__name__}.{base}").CONFIG if isinstance(base, str) else base, changes)
     if config.init_from and any(path.startswith("model.") for path in changes):
         raise InputError("--set: the model comes from init_from, so its fields cannot be changed")
     return config

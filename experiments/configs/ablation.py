@@ -5,9 +5,9 @@
 Sixteen runs of one or two minutes on one core of an AMD EPYC. docs/research.md has the table.
 """
 
-from gntcn_jax.models.config import COMPACT
+from gntcn_jax.models.config import SMALL
 from gntcn_jax.training.config import TrainConfig
 
 CONFIG = TrainConfig(
-    model=COMPACT, validation_split="", rows=4, shortest_piece=12, steps=300, learning_rate=3e-3, log_every=100
+    model=SMALL, validation_split="", rows=4, shortest_piece=12, steps=300, learning_rate=3e-3, log_every=100
 )

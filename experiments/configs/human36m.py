@@ -1,15 +1,15 @@
-"""The compact networks on Human3.6M, for true 2D and for the detections that the data set was prepared with.
+"""The small networks on Human3.6M, for true 2D and for the detections that the data set was prepared with.
 
     python -m experiments.train --config=human36m --workdir=runs/human36m
 
 About 40 minutes on one core of an AMD EPYC. docs/research.md has the scores to expect.
 """
 
-from gntcn_jax.models.config import COMPACT
+from gntcn_jax.models.config import SMALL
 from gntcn_jax.training.config import TrainConfig
 
 CONFIG = TrainConfig(
-    model=COMPACT,
+    model=SMALL,
     datasets=("human36m",),
     validation_split="test",
     detected_share=0.55,

@@ -8,4 +8,13 @@ About an hour on one core of an AMD EPYC. docs/model_card.md has the scores to e
 from gntcn_jax.models.config import COMPACT
 from gntcn_jax.training.config import TrainConfig
 
-CONFIG = TrainConfig(model=COMPACT, datasets=("mocap",), steps=4_000, learning_rate=3e-3)
+CONFIG = TrainConfig(
+    model=COMPACT,
+    datasets=("mocap",),
+    rows=8,
+    shortest_piece=16,
+    stills=256,
+    steps=12_000,
+    learning_rate=4e-3,
+    weight_decay=0.04,
+)

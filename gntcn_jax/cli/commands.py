@@ -1,6 +1,7 @@
 """What each command calls, and the line that it prints. Imports wait until a command needs them."""
 
-import os
+import math
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,9 +20,22 @@ def demo(*, out: str = DEMO_FOLDER, **options: Any) -> str:
     return run(str(downloads.demo_clip(options.get("model_dir"))), out=out, **options)
 
 
-def run(video: str, *, out: str, **options: Any) -> str:
+def run(*videos: str, out: str, **options: Any) -> str:
+    from gntcn_jax.formats.video import videos_in
+
     _keep_compiled_code()
-    return _summary(gntcn_jax.run(video, out, **options), out)
+    if len(videos) == 1 and not videos_in(Path(videos[0])):
+        return _summary(gntcn_jax.run(videos[0], out, **options), out)
+    failed, count = [], 0
+    for count, outcome in enumerate(gntcn_jax.run_many(videos, out, **options), 1):  # noqa: B007
+        if isinstance(outcome.result, gntcn_jax.InputError):
+            failed.append(str(outcome.video))
+            print(f"gntcn: {outcome.result}", file=sys.stderr)
+        else:
+            say(f"{outcome.video}: {_summary(outcome.result, str(outcome.out))}")
+    if failed:
+        raise gntcn_jax.InputError(f"{len(failed)} of {count} videos failed: {', '.join(failed)}")
+    return f"{count} video{'s' * (count != 1)} done"
 
 
 def lift(keypoints: str, *, out: str, **options: Any) -> str:
@@ -42,10 +56,14 @@ def export(
     return "\n".join(map(str, gntcn_jax.export(record, out, format, tracks=track, overwrite=overwrite)))
 
 
+def say(text: str) -> None:
+    print(text.encode(errors="replace").decode(), flush=True)  # a path may hold bytes that are no text
+
+
 def _keep_compiled_code() -> None:
-    """Turns on JAX's compilation cache, which saves seconds from the second run on. JAX reads these on import."""
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache.folder() / "compiled"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+    from gntcn_jax import compiled
+
+    compiled.keep_in(cache.folder() / "compiled")
 
 
 def _summary(poses: "Poses", out: str) -> str:
@@ -55,4 +73,7 @@ def _summary(poses: "Poses", out: str) -> str:
     line = f"{people} {'person' if people == 1 else 'people'} in {frames} frame{'s' * (frames != 1)}: results in {out}"
     if people and poses.camera.source == "assumed":
         line += f"\nDistances assume a field of view of {ASSUMED_FOV_DEG:g} degrees; --fov_deg or --intrinsics sets it."
+    elif people and poses.camera.source == "estimated":
+        degrees = math.degrees(2 * math.atan(max(poses.image_size) / 2 / poses.camera.fx))
+        line += f"\nDistances rest on an estimated field of view of {degrees:.0f} degrees; --fov_deg overrides it."
     return line

@@ -54,7 +54,7 @@ _FLAGS: dict[str, tuple[Callable[[str], Any] | bool, str, str]] = {
     "out": (_path, "PATH", "Where the results go."),
     "overwrite": (False, "", "Replace results that are already there."),
     "intrinsics": (_numbers, "FX,FY,CX,CY", "The camera, in pixels of the image as displayed."),
-    "fov_deg": (float, "DEGREES", "Or its field of view across the longer side. Without either, 60 is assumed."),
+    "fov_deg": (float, "DEGREES", "Or its field of view across the longer side. Else it is estimated, or 60."),
     "distortion": (_numbers, "K1,K2,P1,P2[,K3]", "OpenCV's lens coefficients, beside --intrinsics."),
     "height_m": (_heights, "M or ID:M,ID:M", "Everyone's height in metres, or heights by track. Default: about 1.68."),
     "weights": (_path, "FILE", "Networks to use in place of the shipped ones."),

@@ -8,10 +8,15 @@ from gntcn_jax import progress
 from gntcn_jax.cli import commands, flags
 from gntcn_jax.errors import InputError
 
-# name: (function, what its one argument is, the rest of its usage, help)
+# name: (function, what its argument is, the rest of its usage, help)
 _COMMANDS: dict[str, tuple[Callable[..., str], str, str, str]] = {
     "demo": (commands.demo, "", "[--out=DIR]", f"Fetch a sample clip and run it, into {commands.DEMO_FOLDER}/."),
-    "run": (commands.run, "VIDEO", "--out=DIR", "Video to keypoints.npz, poses.npz, overlay.mp4 and viewer.html."),
+    "run": (
+        commands.run,
+        "VIDEO...",
+        "--out=DIR",
+        "Each video to keypoints.npz, poses.npz, overlay.mp4 and viewer.html.",
+    ),
     "lift": (commands.lift, "KEYPOINTS", "--out=DIR", "2D keypoints, ours or another tool's, to 3D."),
     "export": (commands.export, "POSES", "--format=NAME --out=PATH", "poses.npz to BVH, glTF, TRC, C3D, CSV or JSON."),
 }
@@ -29,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\ngntcn: interrupted", file=sys.stderr)
         return 130
-    print(report.encode(errors="replace").decode())  # a path may hold bytes that are no text
+    commands.say(report)
     return 0
 
 
@@ -44,10 +49,9 @@ def _dispatch(arguments: Sequence[str]) -> str:
         return f"{_usage(name)}\n\n{flags.describe(name)}"
     function, argument, _, _ = _COMMANDS[name]
     positional, values = flags.parse(name, rest)
-    if len(positional) != bool(argument):
-        raise InputError(
-            f"{name} takes {f'one {argument}' if argument else 'only flags'}, but got {positional or 'none'}"
-        )
+    if len(positional) != bool(argument) and not (positional and argument.endswith("...")):
+        wanted = f"one {argument.replace('...', ' or more')}" if argument else "only flags"
+        raise InputError(f"{name} takes {wanted}, but got {positional or 'none'}")
     if argument and "out" not in values:
         raise InputError(f"{name} needs --out, to say where the results go")
     return function(*positional, **values)

@@ -11,19 +11,19 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from gntcn_jax.camera import Camera
-from gntcn_jax.detection import boxes, rotation
+from gntcn_jax.detection import boxes, focal, rotation
 
 Grey = UInt8[np.ndarray, "height width"]
 
 _CORNERS, _MIN_CORNERS = 200, 12
 _STILL_PX, _INLIER_PX, _ROUND_TRIP_PX = 0.35, 1.5, 0.7
-_STILL_SHARE = 0.4
+_STILL_SHARE, _PLAINLY_STILL_SHARE, _GLANCED_CORNERS = 0.4, 0.7, 32
 _KEPT_SHARE = 0.6
 _MAX_SHIFT_PX = 20.0
 
 
 @dataclasses.dataclass(frozen=True)
-class _Anchor:
+class Anchor:
     grey: Grey
     corners: Float[np.ndarray, "n 2"]
     rotation: Float[np.ndarray, "3 3"]
@@ -34,7 +34,8 @@ class Background:
 
     def __init__(self, camera: Camera, image_size: tuple[int, int]) -> None:
         self._camera, self._image_size = camera, np.array(image_size)
-        self._anchor: _Anchor | None = None
+        self._anchor: Anchor | None = None
+        self.lens = focal.Evidence()
         self._rotation = np.eye(3)
         self._shift = self._velocity = np.zeros(2, np.float32)
 
@@ -45,14 +46,17 @@ class Background:
         if self._anchor is None or not self._follow(self._anchor, grey, free, scale):
             spacing = max(grey.shape) / 30
             corners = cv2.goodFeaturesToTrack(grey, _CORNERS, 0.005, spacing, mask=free.astype(np.uint8), blockSize=5)
-            self._anchor = _Anchor(grey, np.reshape(() if corners is None else corners, (-1, 2)), self._rotation)
+            self._anchor = Anchor(grey, np.reshape(() if corners is None else corners, (-1, 2)), self._rotation)
             self._shift = np.zeros(2, np.float32)
         return self._rotation
 
-    def _follow(self, anchor: _Anchor, grey: Grey, free: np.ndarray, scale: Float[np.ndarray, "2"]) -> bool:
+    def _follow(self, anchor: Anchor, grey: Grey, free: np.ndarray, scale: Float[np.ndarray, "2"]) -> bool:
         """Updates the rotation, and says whether the anchor will serve for the next frame too."""
         if len(anchor.corners) < _MIN_CORNERS:
             return False
+        if not (self._shift.any() or self._velocity.any()) and _is_plainly_still(anchor, grey):
+            self._rotation = anchor.rotation
+            return True
         before, now = _matches(anchor, grey, free, self._shift + self._velocity)
         if len(now) < _MIN_CORNERS and self._velocity.any():
             before, now = _matches(anchor, grey, free, self._shift)
@@ -67,18 +71,27 @@ class Background:
 
         # A homography picks the background, since it fits a turning camera whatever its true focal length.
         source, target = (self._camera.rays((points + 0.5) * scale) for points in (now, before))
-        focal = self._camera.fx / scale[0]
-        _, inliers = cv2.findHomography(source[:, :2] * focal, target[:, :2] * focal, cv2.RANSAC, _INLIER_PX)
+        fx = self._camera.fx / scale[0]
+        _, inliers = cv2.findHomography(source[:, :2] * fx, target[:, :2] * fx, cv2.RANSAC, _INLIER_PX)
         if inliers is None or (agree := inliers[:, 0] > 0).sum() < _MIN_CORNERS:
             return False
         self._rotation = anchor.rotation @ rotation.between(source[agree], target[agree])
         flow = (now - before)[agree]
         self._velocity, self._shift = np.median(flow, 0) - self._shift, np.median(flow, 0)
-        return bool(agree.sum() > _KEPT_SHARE * len(anchor.corners) and np.abs(flow).max() < _MAX_SHIFT_PX)
+        if far := np.abs(flow).max() >= _MAX_SHIFT_PX:
+            self.lens.add(before[agree] + 0.5, now[agree] + 0.5, np.array(grey.shape[::-1]))
+        return bool(agree.sum() > _KEPT_SHARE * len(anchor.corners) and not far)
+
+
+def _is_plainly_still(anchor: Anchor, grey: Grey) -> bool:
+    """A glance at a few of the corners, which on a tripod saves nine tenths of the work."""
+    corners = anchor.corners[:: max(len(anchor.corners) // _GLANCED_CORNERS, 1)].copy()
+    moved, found = _flow(anchor.grey, grey, corners, np.zeros(2, np.float32), levels=1)
+    return bool((found & (np.linalg.norm(moved - corners, axis=-1) < _STILL_PX)).mean() > _PLAINLY_STILL_SHARE)
 
 
 def _matches(
-    anchor: _Anchor, grey: Grey, free: np.ndarray, shift: Float[np.ndarray, "2"]
+    anchor: Anchor, grey: Grey, free: np.ndarray, shift: Float[np.ndarray, "2"]
 ) -> tuple[Float[np.ndarray, "m 2"], Float[np.ndarray, "m 2"]]:
     """The anchor's corners that flow to the background of `grey` and back again, and where they are there."""
     now, found = _flow(anchor.grey, grey, anchor.corners, shift)
@@ -91,9 +104,9 @@ def _matches(
 
 
 def _flow(
-    source: Grey, target: Grey, points: Float[np.ndarray, "n 2"], shift: Float[np.ndarray, "2"]
+    source: Grey, target: Grey, points: Float[np.ndarray, "n 2"], shift: Float[np.ndarray, "2"], *, levels: int = 4
 ) -> tuple[Float[np.ndarray, "n 2"], np.ndarray]:
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        source, target, points, points + shift, winSize=(15, 15), maxLevel=4, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+        source, target, points, points + shift, winSize=(15, 15), maxLevel=levels, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
     )
     return moved, found[:, 0] > 0

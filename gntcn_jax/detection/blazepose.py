@@ -1,6 +1,5 @@
 """The default detector: DETR's boxes, and BlazePose (Bazarevsky et al. 2020) on an upright crop of each person."""
 
-import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,20 +11,20 @@ from scipy.special import expit
 
 from gntcn_jax import skeleton
 from gntcn_jax.detection import boxes, crops, detr, downloads
-from gntcn_jax.detection.crops import Crop, Silhouette
+from gntcn_jax.detection.crops import Crop, CroppedSighting, Silhouette
 from gntcn_jax.detection.detector import Box, Sighting
 from gntcn_jax.formats.video_decoding import Image
 
 _LAYOUT = "mediapipe33"
 _OUTPUTS = ("Identity", "Identity_1", "Identity_2", "Identity_3")
 _HEATMAP_SIDE = 64
+_MASK_SIZE_OFFSET = 6_347_232
 _NAMES = skeleton.LAYOUTS[_LAYOUT]
 _POINTS, _CENTRE, _TOP = 33, 33, 34
 _MIRRORED = [_NAMES.index(n.replace("left", "right") if "left" in n else n.replace("right", "left")) for n in _NAMES]
 _JOINTS = skeleton.layout_indices(_LAYOUT)
 _BODY, _HIPS = _JOINTS[_JOINTS >= 0], _JOINTS[[1, 4]]
 
-_MAX_THREADS = 4
 _MIN_PRESENCE = 0.1
 """Low, since the network doubts small and hazy people whose joints it still finds; the heatmaps decide."""
 _CLEAR_FIRST, _UPRIGHT_LEAD = 0.65, 0.05
@@ -48,40 +47,16 @@ _Neighbours = Sequence[tuple[Silhouette, bool]]
 """Other people, and whether each is in front."""
 
 
-@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
-class _Sighting(Sighting):
-    """With crops relative to the hips, so that they move with the keypoints."""
-
-    relative_crop: Crop
-    relative_silhouette: Silhouette
-    turn: float
-    """Radians by which the body was turned since the frame before."""
-    clarity: float
-    """The mean heatmap peak of the joints in the image."""
-
-    @property
-    def crop(self) -> Crop:
-        return self.relative_crop.changed(shift=self.keypoints[_HIPS].mean(0))
-
-    @property
-    def silhouette(self) -> Silhouette:
-        relative = self.relative_silhouette
-        return Silhouette(relative.mask, relative.crop.changed(shift=self.keypoints[_HIPS].mean(0)))
-
-
 class BlazePose(detr.PersonFinder):
     """A `Detector` with the 33 points of MediaPipe."""
 
     skeleton = _LAYOUT
+    thread_safe = True
 
     def __init__(self, model_dir: Path | str | None = None) -> None:
         super().__init__(model_dir)
-        model = downloads.fetch(downloads.BLAZEPOSE, model_dir).read_bytes()
-        self._model = Interpreter(model_content=model, num_threads=min(cv2.getNumberOfCPUs(), _MAX_THREADS))
-        self._model.allocate_tensors()
-        self._input = self._model.get_input_details()[0]["index"]
-        outputs = {output["name"]: output["index"] for output in self._model.get_output_details()}
-        self._outputs = [outputs[name] for name in _OUTPUTS]
+        self._model = _with_coarse_mask(downloads.fetch(downloads.BLAZEPOSE, model_dir).read_bytes())
+        self._idle: list[_Network] = []
 
     def estimate(
         self, image: Image, box: Box, previous: Sighting | None, others: Sequence[Sighting]
@@ -89,13 +64,15 @@ class BlazePose(detr.PersonFinder):
         # Who stands lower in the picture is nearer: true of people on one floor, seen from above their feet.
         lowest = box[3] if previous is None else previous.keypoints[:, 1].max()
         neighbours = [
-            (each.silhouette, each.keypoints[:, 1].max() > lowest) for each in others if isinstance(each, _Sighting)
+            (each.silhouette, each.keypoints[:, 1].max() > lowest)
+            for each in others
+            if isinstance(each, CroppedSighting)
         ]
-        if isinstance(previous, _Sighting):
+        if isinstance(previous, CroppedSighting):
             return self._follow(image, previous, neighbours)
         return self._start(image, box, neighbours)
 
-    def _start(self, image: Image, box: Box, neighbours: _Neighbours) -> _Sighting | None:
+    def _start(self, image: Image, box: Box, neighbours: _Neighbours) -> CroppedSighting | None:
         """Tries each way up until the pose is clear and fills the box."""
         best, best_score = None, 0.0
         for crop in _guesses(box):
@@ -108,7 +85,7 @@ class BlazePose(detr.PersonFinder):
                 break
         return best
 
-    def _settle(self, image: Image, crop: Crop, neighbours: _Neighbours) -> _Sighting | None:
+    def _settle(self, image: Image, crop: Crop, neighbours: _Neighbours) -> CroppedSighting | None:
         """A box does not tell where the hips are, so each look corrects the crop, for as long as that helps."""
         best = None
         for _ in range(_MAX_LOOKS):
@@ -120,7 +97,7 @@ class BlazePose(detr.PersonFinder):
             best, crop = seen, seen.crop
         return best
 
-    def _follow(self, image: Image, previous: _Sighting, neighbours: _Neighbours) -> _Sighting | None:
+    def _follow(self, image: Image, previous: CroppedSighting, neighbours: _Neighbours) -> CroppedSighting | None:
         """Looks again in other ways for as long as the pose is unclear, or far from the one before."""
         crop = previous.crop
         attempts = [(crop, False), (crop.changed(mirror=True, zoom=0.9), True)]
@@ -142,23 +119,22 @@ class BlazePose(detr.PersonFinder):
         image: Image,
         crop: Crop,
         neighbours: _Neighbours,
-        previous: _Sighting | None,
+        previous: CroppedSighting | None,
         *,
         stretch: bool = False,
-    ) -> _Sighting | None:
+    ) -> CroppedSighting | None:
         front = crops.covered(crop, (silhouette for silhouette, in_front in neighbours if in_front))
-        behind = crops.covered(crop, (silhouette for silhouette, in_front in neighbours if not in_front))
-        own = crops.covered(crop, [previous.silhouette] if previous else [])
-        pixels = crops.painted_over(crops.cut_out(image, crop), np.maximum(front, behind), own)
-        self._model.set_tensor(self._input, (crops.stretched(pixels) if stretch else pixels)[None])
-        self._model.invoke()
-        landmarks, presence, mask, heatmaps = (self._model.get_tensor(index)[0] for index in self._outputs)
+        others = crops.covered(crop, (silhouette for silhouette, in_front in neighbours if not in_front), beside=front)
+        pixels = crops.cut_out(image, crop)
+        if others is not crops.NOBODY:
+            pixels = crops.painted_over(pixels, others, crops.covered(crop, [previous.silhouette] if previous else []))
+        landmarks, presence, mask, heatmaps = self._run(crops.stretched(pixels) if stretch else pixels)
         if presence.item() < _MIN_PRESENCE:
             return None
-        mask = (255 * expit(mask[..., 0]) * (1 - front)).astype(np.uint8)
+        mask = (255 * cv2.resize(expit(mask), front.shape) * (1 - front)).astype(np.uint8)
         regressed = landmarks.reshape(-1, 5)[:, :2]
         points, peaks = _on_heatmaps(regressed[:_POINTS], heatmaps)
-        peaks *= 1 - (1 - _HIDDEN) * _sample(front if previous else np.maximum(front, behind), points)
+        peaks *= 1 - (1 - _HIDDEN) * _sample(front if previous else others, points)
         if crop.mirrored:
             points, peaks = points[_MIRRORED], peaks[_MIRRORED]
         keypoints, (centre, top) = (
@@ -174,15 +150,50 @@ class BlazePose(detr.PersonFinder):
             zoom = next_crop.radius / previous.crop.radius
             next_crop = next_crop.changed(zoom=np.clip(zoom, 1 / _MAX_ZOOM, _MAX_ZOOM) / zoom)
         inside = ((keypoints >= 0) & (keypoints < image.shape[1::-1])).all(-1)[_BODY]
-        return _Sighting(
+        return CroppedSighting(
             keypoints,
             confidence,
             ends * _sample(mask, np.linspace(parents, children, 10)).mean(0) / 255,
+            hips=_HIPS.tolist(),
             relative_crop=next_crop,
             relative_silhouette=Silhouette(mask, crop.changed(shift=-hips)),
             turn=float(np.angle(complex(*next_crop.up) / complex(*(previous.crop if previous else next_crop).up))),
             clarity=float(peaks[_BODY] @ inside / max(inside.sum(), 3)),
         )
+
+    def _run(self, pixels: Float[np.ndarray, "256 256 3"]) -> list[np.ndarray]:
+        """An interpreter takes one crop at a time, so there are as many as have ever been needed at once."""
+        try:
+            network = self._idle.pop()
+        except IndexError:
+            network = _Network(self._model)
+        outputs = network(pixels)
+        self._idle.append(network)
+        return outputs
+
+
+def _with_coarse_mask(model: bytes) -> bytes:
+    """Without the last upsampling of the mask, which saves a quarter of the time and moves no joint.
+
+    The model's SHA-256 is checked, so the place of that operator's size argument is fixed.
+    """
+    return model[:_MASK_SIZE_OFFSET] + np.full(2, crops.SIDE // 2, "<i4").tobytes() + model[_MASK_SIZE_OFFSET + 8 :]
+
+
+class _Network:
+    """On one thread: a second one makes a crop only half as fast again."""
+
+    def __init__(self, model: bytes) -> None:
+        self._interpreter = Interpreter(model_content=model, num_threads=1)
+        self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        outputs = {output["name"]: output["index"] for output in self._interpreter.get_output_details()}
+        self._outputs = [outputs[name] for name in _OUTPUTS]
+
+    def __call__(self, pixels: Float[np.ndarray, "256 256 3"]) -> list[np.ndarray]:
+        self._interpreter.set_tensor(self._input, pixels[None])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
 
 def _guesses(box: Box) -> list[Crop]:

@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
 
+from gntcn_jax.detection.detector import Sighting
 from gntcn_jax.formats.video_decoding import Image
 
 SIDE = 256
 _RADII = 2.25
 """A crop's side in body radii. MediaPipe takes 2.5; a tighter crop holds less of the neighbours."""
 _MAX_GAIN = 2.5
+NOBODY = np.zeros((SIDE, SIDE), np.float32)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -50,12 +52,35 @@ class Silhouette:
     crop: Crop
 
 
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class CroppedSighting(Sighting):
+    """With crops relative to the hips, so that they move with the keypoints."""
+
+    hips: list[int]
+    """Indices into the keypoints."""
+    relative_crop: Crop
+    relative_silhouette: Silhouette
+    turn: float
+    """Radians by which the body was turned since the frame before."""
+    clarity: float
+    """The mean heatmap peak of the joints in the image."""
+
+    @property
+    def crop(self) -> Crop:
+        return self.relative_crop.changed(shift=self.keypoints[self.hips].mean(0))
+
+    @property
+    def silhouette(self) -> Silhouette:
+        relative = self.relative_silhouette
+        return Silhouette(relative.mask, relative.crop.changed(shift=self.keypoints[self.hips].mean(0)))
+
+
 def cut_out(image: Image, crop: Crop) -> Float[np.ndarray, "256 256 3"]:
     """RGB from 0 to 1."""
     # warpAffine does not low-pass, so a large person is sampled finer than needed and then averaged.
     fine = int(np.clip(np.round(crop.radius * _RADII / SIDE), 1, 3))
     sampled = _warp(image, crop.to_image / (fine, fine, 1), fine * SIDE, cv2.BORDER_REPLICATE)
-    return cv2.resize(sampled, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+    return cv2.resize(sampled, (SIDE, SIDE), interpolation=cv2.INTER_AREA) * np.float32(1 / 255)
 
 
 def stretched(pixels: Float[np.ndarray, "256 256 3"]) -> Float[np.ndarray, "256 256 3"]:
@@ -64,15 +89,16 @@ def stretched(pixels: Float[np.ndarray, "256 256 3"]) -> Float[np.ndarray, "256 
     return np.clip((pixels - low) * min(0.8 / max(high - low, 1e-3), _MAX_GAIN), 0, 1)
 
 
-def covered(crop: Crop, silhouettes: Iterable[Silhouette]) -> Float[np.ndarray, "256 256"]:
-    """How surely each pixel of `crop` belongs to one of `silhouettes`."""
-    mask = np.zeros((SIDE, SIDE), np.uint8)
-    for each in silhouettes:
-        if np.linalg.norm(each.crop.centre - crop.centre) < crop.radius + each.crop.radius:
-            mask = np.maximum(
-                mask, _warp(each.mask, np.linalg.solve(each.crop.to_image, crop.to_image), SIDE, cv2.BORDER_CONSTANT)
-            )
-    return mask / np.float32(255)
+def covered(
+    crop: Crop, silhouettes: Iterable[Silhouette], *, beside: Float[np.ndarray, "256 256"] = NOBODY
+) -> Float[np.ndarray, "256 256"]:
+    """How surely each pixel of `crop` belongs to one of `silhouettes`, or to what is covered `beside` them."""
+    masks = [
+        _warp(each.mask, np.linalg.solve(each.crop.to_image, crop.to_image), SIDE, cv2.BORDER_CONSTANT)
+        for each in silhouettes
+        if np.linalg.norm(each.crop.centre - crop.centre) < crop.radius + each.crop.radius
+    ]
+    return np.maximum(np.max(masks, 0) / np.float32(255), beside) if masks else beside
 
 
 def painted_over(
@@ -85,7 +111,8 @@ def painted_over(
     background = ((1 - others) * (1 - own))[::8, ::8, None] + np.float32(1e-3)
     weighted = cv2.GaussianBlur(np.dstack([pixels[::8, ::8] * background, background]), (0, 0), 3)
     paint = cv2.resize(np.asarray(weighted[..., :3] / weighted[..., 3:], np.float32), (SIDE, SIDE))
-    return pixels + (others * (1 - own))[..., None] * (paint - pixels)
+    share = others * (1 - own)
+    return np.asarray(cv2.blendLinear(paint, pixels, share, 1 - share), np.float32)
 
 
 def _warp(source: np.ndarray, to_source: Float[np.ndarray, "3 3"], side: int, border: int) -> np.ndarray:

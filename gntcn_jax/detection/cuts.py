@@ -13,23 +13,22 @@ from gntcn_jax.detection.frames import Frame
 Detail = Float[np.ndarray, "48 48"]
 
 _SIDE, _MAX_SHIFT = 48, 16
-_FLASH_FRAMES = 4
-"""The longest flash that is bridged."""
+CONTEXT_FRAMES = 5
+"""On each side of a cut. A flash that is shorter is bridged."""
 _ALIKE = 0.35
 _NOISE = 1.0
 """In grey levels. It makes two blank pictures alike."""
 
 
-def numbered(frames: Iterable[Frame]) -> Iterator[tuple[int, Frame]]:
-    """Yields the number of cuts before each frame, and the frame. Reads a few frames ahead."""
+def flagged(frames: Iterable[Frame]) -> Iterator[tuple[bool, Frame]]:
+    """Yields whether a cut comes just before each frame, and the frame. Reads `CONTEXT_FRAMES` ahead."""
     described = ((frame, _detail(frame)) for frame in frames)
-    ahead = collections.deque(itertools.islice(described, _FLASH_FRAMES + 1))
-    behind: collections.deque[Detail] = collections.deque(maxlen=_FLASH_FRAMES + 1)
-    shot = 0
+    ahead = collections.deque(itertools.islice(described, CONTEXT_FRAMES))
+    behind: collections.deque[Detail] = collections.deque(maxlen=CONTEXT_FRAMES)
     while ahead:
-        shot += bool(behind) and _is_cut(list(behind)[::-1], [detail for _, detail in ahead])
+        cut = bool(behind) and _is_cut(list(behind)[::-1], [detail for _, detail in ahead])
         frame, detail = ahead.popleft()
-        yield shot, frame
+        yield cut, frame
         behind.append(detail)
         ahead.extend(itertools.islice(described, 1))
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, UInt8
 
 from gntcn_jax.errors import InputError
-from gntcn_jax.formats.video_decoding import Image
 
+Image = UInt8[np.ndarray, "height width 3"]
 Box = Float[np.ndarray, "4"]
 """Left, top, right and bottom, in pixels."""
 
@@ -30,7 +30,10 @@ class Sighting:
 
 
 class Detector(Protocol):
-    """A top-down detector. Images are RGB. The loop also runs backwards in time, so keep no state between calls."""
+    """A top-down detector. Images are RGB. The loop also runs backwards in time, so keep no state between calls.
+
+    One that has a true attribute `thread_safe` is asked for several people at once.
+    """
 
     @property
     def skeleton(self) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from jaxtyping import Array, Float, UInt8
 
+from gntcn_jax import compiled
 from gntcn_jax.detection import boxes, downloads
 from gntcn_jax.formats.video_decoding import Image
 
@@ -54,9 +55,13 @@ def load(path: Path) -> Weights:
     for norm in (name.removesuffix(".running_var") for name in stored if name.endswith(".running_var")):
         conv = norm.replace(".bn", ".conv").replace("downsample.1", "downsample.0")
         gain = stored[f"{norm}.weight"] / np.sqrt(stored[f"{norm}.running_var"] + _EPSILON)
-        weights[f"{conv}.weight"] = stored[f"{conv}.weight"] * gain[:, None, None, None]
+        weights[f"{conv}.weight"] = stored[f"{conv}.weight"]
+        weights[f"{conv}.weight"] *= gain[:, None, None, None]
         weights[f"{conv}.bias"] = stored[f"{norm}.bias"] - stored[f"{norm}.running_mean"] * gain
-    return {name: jnp.asarray(w.transpose(2, 3, 1, 0) if w.ndim == 4 else w) for name, w in weights.items()}
+    for name, kernel in weights.items():
+        if kernel.ndim == 4:
+            weights[name] = kernel[..., 0, 0] if kernel.shape[-1] == 1 else kernel.transpose(2, 3, 1, 0)
+    return jax.device_put(weights)
 
 
 def find_people(
@@ -71,7 +76,7 @@ def find_people(
     return np.concatenate([centre - half, centre + half], -1), scores
 
 
-@jax.jit
+@compiled.Function
 def _detr(weights: Weights, image: UInt8[Array, "h w 3"]) -> tuple[Float[Array, "100 4"], Float[Array, "100"]]:
     features = _resnet(weights, (image[None] / 255 - _IMAGENET_MEAN) / _IMAGENET_STD)
     features = _conv(weights, "model.input_projection", features)[0]
@@ -96,7 +101,9 @@ def _detr(weights: Weights, image: UInt8[Array, "h w 3"]) -> tuple[Float[Array, 
 
 def _resnet(weights: Weights, x: Float[Array, "1 h w 3"]) -> Float[Array, "1 h/32 w/32 2048"]:
     x = jax.nn.relu(_conv(weights, f"{_BACKBONE}conv1", x, stride=2))
-    x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 3, 3, 1), (1, 2, 2, 1), ((0, 0), (1, 1), (1, 1), (0, 0)))
+    x = jnp.pad(x, ((0, 0), (1, 0), (1, 0), (0, 0)))  # max pooling, which `reduce_window` does far more slowly
+    x = jnp.maximum(jnp.maximum(x[:, :-1:2], x[:, 1::2]), x[:, 2::2])
+    x = jnp.maximum(jnp.maximum(x[:, :, :-1:2], x[:, :, 1::2]), x[:, :, 2::2])
     for stage, blocks in enumerate(_BLOCKS_PER_STAGE, 1):
         for index in range(blocks):
             block, stride = f"{_BACKBONE}layer{stage}.{index}", 2 if stage > 1 and index == 0 else 1
@@ -108,7 +115,8 @@ def _resnet(weights: Weights, x: Float[Array, "1 h w 3"]) -> Float[Array, "1 h/3
 
 
 def _conv(weights: Weights, name: str, x: Float[Array, "1 h w c"], *, stride: int = 1) -> Float[Array, "1 y x d"]:
-    kernel = weights[f"{name}.weight"]
+    if (kernel := weights[f"{name}.weight"]).ndim == 2:  # as a plain product it is half as fast again
+        return _dense(weights, name, x[:, ::stride, ::stride])
     padding = [(len(kernel) // 2,) * 2] * 2
     y = jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC"))
     return y + weights[f"{name}.bias"]
@@ -139,7 +147,7 @@ def _feed_forward(weights: Weights, layer: str, x: Float[Array, "n d"]) -> Float
     return _layer_norm(weights, f"{layer}.final_layer_norm", x + y)
 
 
-def _dense(weights: Weights, name: str, x: Float[Array, "n c"]) -> Float[Array, "n d"]:
+def _dense(weights: Weights, name: str, x: Float[Array, "*n c"]) -> Float[Array, "*n d"]:
     return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
 
 

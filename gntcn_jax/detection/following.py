@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor, Future
 
 import numpy as np
 from jaxtyping import Float
@@ -21,10 +22,13 @@ _MAX_SURPRISE_ALONE = 3.0
 """With nobody near to be mistaken for, it takes more to end a tracklet."""
 _APPEARANCE_MEMORY_S, _VELOCITY_MEMORY_S = 0.5, 0.125
 _MATCH_IOU, _SUPPORT_IOU = 0.45, 0.2
+_PLAIN = 0.75
+"""A mean confidence that phantoms do not reach, so that the doubt can wait for the next key frame."""
+_NEIGHBOURLY = 0.15
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Tracklet:
+class Tracklet:
     number: int
     person: Person
     seconds: float
@@ -54,7 +58,7 @@ class _Tracklet:
         jump = self.person.distance(person, self.shift(frame))
         return float(np.hypot(jump / _MAX_JUMP, unlikeness / _MAX_UNLIKENESS))
 
-    def extended(self, person: Person, frame: Frame) -> "_Tracklet":
+    def extended(self, person: Person, frame: Frame) -> "Tracklet":
         elapsed = frame.seconds - self.seconds
         weights = self.person.joint_confidence * person.joint_confidence + 1e-9
         velocity = np.average(person.joints - self.person.joints, 0, weights) / elapsed
@@ -68,46 +72,55 @@ class _Tracklet:
         )
 
 
-class Follower:
-    """Fills in `Frame.people` through one shot."""
+@dataclasses.dataclass(eq=False)
+class Followed:
+    """Everyone who is being followed through one shot."""
 
-    def __init__(self, detector: Detector) -> None:
-        self._detector, self._numbers = detector, itertools.count()
-        self._tracklets: list[_Tracklet] = []
-        self._lost_someone = False
+    tracklets: list[Tracklet] = dataclasses.field(default_factory=list)
+    lost_someone: bool = False
+    numbers_used: int = 0
 
     @property
     def unsure(self) -> bool:
-        """Whether anyone has been lost since the last key frame, or is in doubt."""
-        return self._lost_someone or any(tracklet.doubted for tracklet in self._tracklets)
+        """Whether anyone has been lost since the last key frame, or is in doubt and not plainly a person."""
+        doubted = (each for each in self.tracklets if each.doubted)
+        return self.lost_someone or any(not each.supported or each.person.clarity < _PLAIN for each in doubted)
+
+    def new_number(self) -> int:
+        self.numbers_used += 1
+        return self.numbers_used
+
+
+class Follower:
+    """Fills in `Frame.people`. The `pool` is used only for a detector that says it is `thread_safe`."""
+
+    def __init__(self, detector: Detector, pool: Executor, followed: Followed) -> None:
+        self._detector, self._pool, self._followed = detector, pool, followed
 
     def advance(self, frame: Frame) -> None:
         """Follows everyone into the next frame."""
-        sightings = {tracklet: tracklet.expected(frame) for tracklet in self._tracklets}
-        steps = []
-        for tracklet in sorted(self._tracklets, key=lambda tracklet: -tracklet.person.clarity):
-            del sightings[tracklet]
-            if person := self._look(tracklet, frame, list(sightings.values())):
-                sightings[tracklet] = person.sighting
-                steps.append((tracklet, person))
-        kept = []
+        steps, kept = self._look_at_everyone(frame), []
         # Of two crops on one person, the one that expected this person stays.
         for tracklet, person in sorted(steps, key=lambda step: step[0].surprise(step[1], frame)):
-            company = [other.person for other in self._tracklets if other is not tracklet]
+            company = [other.person for other in self._followed.tracklets if other is not tracklet]
             if not _is_among(person, frame.people.values()) and (moved := self._step(tracklet, person, frame, company)):
                 kept.append(moved)
-        self._lost_someone |= len(kept) < len(self._tracklets)
-        self._tracklets = kept
+        self._followed.lost_someone |= len(kept) < len(self._followed.tracklets)
+        self._followed.tracklets = kept
 
     def review(self, recent: Sequence[Frame]) -> None:
         """Makes the last frame a key frame: drops phantoms, and follows newcomers back through the frames before."""
-        frame, self._lost_someone = recent[-1], False
+        frame, self._followed.lost_someone = recent[-1], False
         found = np.reshape(self._detector.find(frame.image), (-1, 4))
-        overlap = boxes.iou(np.reshape([tracklet.person.box for tracklet in self._tracklets], (-1, 1, 4)), found)
+        overlap = boxes.iou(
+            np.reshape([tracklet.person.box for tracklet in self._followed.tracklets], (-1, 1, 4)), found
+        )
         pairs = list(zip(*linear_sum_assignment(-overlap), strict=True))
-        owners = {box: self._tracklets[index].number for index, box in pairs if overlap[index, box] > _MATCH_IOU}
+        owners = {
+            box: self._followed.tracklets[index].number for index, box in pairs if overlap[index, box] > _MATCH_IOU
+        }
         # A clear skeleton may share its box with a neighbour; an unclear one needs a box of its own.
-        clear = [index for index, tracklet in enumerate(self._tracklets) if tracklet.person.clarity > _CLEAR]
+        clear = [index for index, tracklet in enumerate(self._followed.tracklets) if tracklet.person.clarity > _CLEAR]
         pairs += itertools.product(clear, range(len(found)))
         self._drop_phantoms(frame, {index for index, box in pairs if overlap[index, box] > _SUPPORT_IOU})
         for index, box in enumerate(found):
@@ -121,24 +134,50 @@ class Follower:
                 continue
             if person.clarity > (owner.clarity + _CLEARER if owner else _MIN_FIRST_CLARITY):
                 frame.people.pop(owners.get(index, -1), None)
-                self._tracklets = [tracklet for tracklet in self._tracklets if tracklet.person is not owner]
-                self._tracklets.append(self._welcome(person, recent))
+                self._followed.tracklets = [
+                    tracklet for tracklet in self._followed.tracklets if tracklet.person is not owner
+                ]
+                self._followed.tracklets.append(self._welcome(person, recent))
+
+    def _look_at_everyone(self, frame: Frame) -> list[tuple[Tracklet, Person]]:
+        """Each look waits for those of clearer neighbours, and knows only where the rest are expected."""
+        order = sorted(self._followed.tracklets, key=lambda tracklet: -tracklet.person.clarity)
+        expected = [tracklet.expected(frame) for tracklet in order]
+        looks: list[Future[Person | None]] = [Future() for _ in order]
+
+        def look(index: int) -> Person | None:
+            others = expected[index + 1 :]
+            for earlier in range(index):
+                if not _are_neighbours(order[index].person, order[earlier].person):
+                    others.append(expected[earlier])
+                elif person := looks[earlier].result():
+                    others.append(person.sighting)
+            return self._look(order[index], frame, others)
+
+        for index in range(len(order)):
+            if len(order) > 1 and getattr(self._detector, "thread_safe", False):
+                looks[index] = self._pool.submit(look, index)  # they start in order, so none waits for a later one
+            else:
+                looks[index].set_result(look(index))
+        return [(tracklet, person) for tracklet, seen in zip(order, looks, strict=True) if (person := seen.result())]
 
     def _drop_phantoms(self, frame: Frame, with_box: set[int]) -> None:
         """A phantom has no box on two key frames in a row; on one, a real person may be missed."""
         kept = []
-        for index, tracklet in enumerate(self._tracklets):
+        for index, tracklet in enumerate(self._followed.tracklets):
             if (supported := index in with_box) or tracklet.supported:
                 doubted = () if supported else (*tracklet.doubted, (frame.people, tracklet.number))
                 kept.append(dataclasses.replace(tracklet, supported=supported, doubted=doubted))
             else:
                 for people, number in tracklet.doubted:
                     people.pop(number, None)
-        self._tracklets = kept
+        self._followed.tracklets = kept
 
-    def _welcome(self, person: Person, recent: Sequence[Frame]) -> _Tracklet:
+    def _welcome(self, person: Person, recent: Sequence[Frame]) -> Tracklet:
         """Starts a tracklet in the last frame, and follows it backwards until it is lost or already known."""
-        newcomer = tracklet = _Tracklet(next(self._numbers), person, recent[-1].seconds, person.appearance, np.zeros(2))
+        newcomer = tracklet = Tracklet(
+            self._followed.new_number(), person, recent[-1].seconds, person.appearance, np.zeros(2)
+        )
         recent[-1].people[newcomer.number] = person
         for later, frame in itertools.pairwise(reversed(recent)):
             # A tracklet that ends here, where this person is expected, is this person: the clearer skeleton stays.
@@ -158,26 +197,31 @@ class Follower:
                 newcomer = dataclasses.replace(newcomer, velocity=tracklet.velocity)
         return newcomer
 
-    def _step(self, tracklet: _Tracklet, person: Person, frame: Frame, company: list[Person]) -> _Tracklet | None:
+    def _step(self, tracklet: Tracklet, person: Person, frame: Frame, company: list[Person]) -> Tracklet | None:
         """Records `person` in `frame`: under the same number, or after a surprise under a new one or not at all."""
         moved, surprise = tracklet.extended(person, frame), tracklet.surprise(person, frame)
         alone = not any(boxes.iou(person.box, other.box) for other in company)
         if surprise > (_MAX_SURPRISE_ALONE if alone else 1):
             if person.clarity < _MIN_FIRST_CLARITY or (person.clarity < _CLEAR and not alone):
                 return None
-            moved = dataclasses.replace(moved, number=next(self._numbers), template=person.appearance)
+            moved = dataclasses.replace(moved, number=self._followed.new_number(), template=person.appearance)
         if surprise > 1 or moved.doubted:
             moved = dataclasses.replace(moved, doubted=(*moved.doubted, (frame.people, moved.number)))
         frame.people[moved.number] = person
         return moved
 
-    def _look(self, tracklet: _Tracklet, frame: Frame, others: list[Sighting]) -> Person | None:
+    def _look(self, tracklet: Tracklet, frame: Frame, others: list[Sighting]) -> Person | None:
         person = self._estimate(frame, tracklet.box(frame), tracklet.expected(frame), others)
         return person if person and person.clarity > _MIN_CLARITY else None
 
     def _estimate(self, frame: Frame, box: Box, previous: Sighting | None, others: list[Sighting]) -> Person | None:
         sighting = self._detector.estimate(frame.image, box, previous, others)
         return Person.of(sighting, self._detector.skeleton, frame.image)
+
+
+def _are_neighbours(a: Person, b: Person) -> bool:
+    """Near enough for a frame's error in where one is expected to reach the other's body."""
+    return bool(boxes.iou(*(boxes.around(each.box.reshape(2, 2), margin=_NEIGHBOURLY) for each in (a, b))) > 0)
 
 
 def _belongs_to(person: Person, box: Box) -> bool:

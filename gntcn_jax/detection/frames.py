@@ -80,7 +80,12 @@ class Frame:
     def __post_init__(self) -> None:
         size = np.array(self.image.shape[1::-1])
         small = np.maximum(np.round(size * min(1, _GREY_SIDE / size.max())), 1).astype(int).tolist()
-        self.grey = cv2.resize(cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY), small, interpolation=cv2.INTER_AREA)
+        grey = cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
+        while (
+            grey.shape[1] >= 2 * small[0] and grey.shape[0] >= 2 * small[1]
+        ):  # halving is far quicker than other ratios
+            grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        self.grey = cv2.resize(grey, small, interpolation=cv2.INTER_AREA)
 
     def occupied(self) -> Float[np.ndarray, "people 4"]:
         """Generous boxes around everyone, which also hold hair, clothes and what is carried."""

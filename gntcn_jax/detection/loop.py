@@ -1,122 +1,158 @@
-"""The one pass over a video's pixels: boxes on key frames, a crop per person on every frame, and the background."""
+"""The one pass over a video's pixels: boxes on key frames, a crop per person on every frame, and the background.
+
+One thread decodes, one follows the background, and the crops of a frame share the cores. The result depends neither on
+their number nor on their timing.
+"""
 
 import collections
+import contextlib
+import dataclasses
 import itertools
-import operator
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Generator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from gntcn_jax import progress, skeleton
+from gntcn_jax import progress, threads
 from gntcn_jax.camera import Camera
-from gntcn_jax.detection import appearance, boxes, cuts
-from gntcn_jax.detection.background import Background
-from gntcn_jax.detection.detector import Detector, build
-from gntcn_jax.detection.following import Follower
+from gntcn_jax.detection import background, crops, cuts, focal, following, key_frames, rotation
+from gntcn_jax.detection.detector import Detector, Sighting, build
 from gntcn_jax.detection.frames import Frame, Person
+from gntcn_jax.detection.journal import Journal
+from gntcn_jax.detection.key_frames import KeyFrame
+from gntcn_jax.detection.rows import Numbering, Rows
 from gntcn_jax.formats.video import Video
 from gntcn_jax.records import Keypoints
 
-_CHECK_EVERY_S, _KEY_EVERY_S = 0.5, 2.0
-"""A key frame comes after the first if anything calls for one, and after the second in any case."""
 _BUFFER_S, _BUFFER_BYTES = 2.5, 400 * 2**20
-_CHANGED_LEVELS, _CHANGED_PIXELS = 25, 20
-_MERGE_IOU = 0.15
-_SLACK_S = 1e-3
+_DECODED_AHEAD_BYTES, _DECODED_AHEAD = 100 * 2**20, 16
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(eq=False)
+class _Shot:
+    """All that the loop knows of the shot that it is in, but for the pixels."""
+
+    number: int
+    background: background.Background
+    numbering: Numbering
+    followed: following.Followed = dataclasses.field(default_factory=following.Followed)
+    key: KeyFrame | None = None
+    checked_s: float = -np.inf
+
+
+_SAVED_CLASSES = (
+    *(_Shot, Numbering, KeyFrame, Camera, background.Background, background.Anchor, following.Followed),
+    *(following.Tracklet, Person, Sighting, crops.CroppedSighting, crops.Crop, crops.Silhouette, focal.Evidence),
+)
 
 
 def detect(
-    video: Video, camera: Camera, *, detector: str | Detector = "blazepose", model_dir: Path | str | None = None
+    video: Video,
+    camera: Camera,
+    *,
+    detector: str | Detector = "blazepose",
+    model_dir: Path | str | None = None,
+    journal: Journal | None = None,
 ) -> Keypoints:
-    """Everyone's 2D keypoints as short tracklets, each row with an appearance; the camera's rotation; the cuts."""
+    """Everyone's 2D keypoints as short tracklets, each row with an appearance; the camera's rotation; the cuts.
+
+    An assumed `camera` gives way to an estimated one, if it pans enough. With a `journal`, which serves the
+    detectors of `DETECTORS`, it carries on where the last call stopped.
+    """
     if isinstance(detector, str):
         detector = build(detector, model_dir)
-    row = _row_type(len(skeleton.layout_points(detector.skeleton)))
-    frames = (Frame(*timed) for timed in progress.bar(video.frames(), "detect", total=video.estimated_frames))
-    numbers = itertools.count()
-    timestamps: list[float] = []
-    rotations, shots, packed = [], [], bytearray()  # packed rows take a third of the memory of a list of arrays
-    for shot, shot_frames in _shots(frames):
-        background = Background(camera, video.image_size)
-        for frame, people in _tracklets(_with_people(shot_frames, Follower(detector)), numbers):
-            for number, person in sorted(people.items()):
-                packed += np.array((len(timestamps), number, *_columns(person)), row).tobytes()
-            rotations.append(background.rotation(frame.grey, frame.occupied()))
-            timestamps.append(frame.seconds)
-            shots.append(shot)
-    rows = np.frombuffer(packed, row)
-    return Keypoints(
-        image_size=video.image_size,
-        timestamps=np.array(timestamps),
-        skeleton=detector.skeleton,
-        camera=camera,
-        camera_rotation=None if (np.array(rotations) == np.eye(3)).all() else np.array(rotations),
-        shot=np.array(shots) if any(shots) else None,
-        **{name: rows[name].copy() for name in row.names or ()},
-    )
+    rows = Rows(bytearray(), bytearray())
+    saved = journal and journal.restore(_SAVED_CLASSES, rows)
+    shot, held = saved or (_Shot(0, background.Background(camera, video.image_size), Numbering()), [])
+    if held is not None:
+        if seen := rows.frame_count + len(held):
+            _log.warning(f"{video.path}: carrying on after frame {seen}")
+        with (
+            contextlib.closing(_frames(video, rows.frame_count)) as frames,
+            ThreadPoolExecutor(threads.count()) as pool,
+            ThreadPoolExecutor(1) as recorder,
+        ):
+            loop = _Loop(detector, pool, recorder, shot, rows)
+            for people, (_, frame) in zip(held, frames, strict=False):
+                frame.people = people
+                loop.recent.append(frame)
+            for cut, frame in progress.bar(frames, "detect", total=video.estimated_frames, done=seen):
+                if cut:
+                    loop.end_shot()
+                    numbering = Numbering(loop.shot.numbering.used)
+                    loop.shot = _Shot(loop.shot.number + 1, background.Background(camera, video.image_size), numbering)
+                loop.add(frame)
+                if journal and journal.due:
+                    loop.wait()
+                    journal.save((loop.shot, [frame.people for frame in loop.recent]), rows)
+            loop.end_shot()
+        shot = loop.shot
+        if journal:
+            journal.save((shot, None), rows)
+    keypoints = rows.keypoints(detector.skeleton, camera, video.image_size)
+    if camera.source == "assumed" and shot.number == 0:  # other shots may have other lenses
+        return rotation.for_camera(keypoints, shot.background.lens.camera(video.image_size) or camera)
+    return keypoints
 
 
-def _row_type(points: int) -> np.dtype:
-    indices = [("frame", "i8"), ("track_id", "i8")]
-    scores = [("confidence", "f4", points), ("bone_confidence", "f4", skeleton.NUM_BONES)]
-    return np.dtype([*indices, ("keypoints", "f4", (points, 2)), *scores, ("appearance", "f2", appearance.FEATURES)])
+def _frames(video: Video, first: int) -> Generator[tuple[bool, Frame]]:
+    """The frames from number `first` on, each with whether a cut comes before it."""
+    start = max(first - cuts.CONTEXT_FRAMES, 0)
+    flagged = cuts.flagged(Frame(*timed) for timed in video.frames(skip=start))
+    lead = np.clip(_DECODED_AHEAD_BYTES // (3 * np.prod(video.image_size)), 1, _DECODED_AHEAD)
+    return threads.ahead(itertools.islice(flagged, first - start, None), int(lead))
 
 
-def _columns(person: Person) -> tuple[np.ndarray, ...]:
-    ends = np.sqrt(person.joint_confidence[skeleton.BONES].prod(-1))
-    bones = ends if person.sighting.bone_confidence is None else np.where(ends > 0, person.sighting.bone_confidence, 0)
-    return person.sighting.keypoints, person.confidence, bones, person.appearance
+class _Loop:
+    """Holds each frame until no newcomer can be followed back into it any more, and then records it."""
 
+    def __init__(self, detector: Detector, pool: Executor, recorder: Executor, shot: _Shot, rows: Rows) -> None:
+        self._detector, self._pool, self._recorder, self._rows = detector, pool, recorder, rows
+        self._recording: Future[None] | None = None
+        self.shot = shot
+        self.recent: collections.deque[Frame] = collections.deque()
 
-def _shots(frames: Iterable[Frame]) -> Iterator[tuple[int, Iterator[Frame]]]:
-    for shot, group in itertools.groupby(cuts.numbered(frames), key=operator.itemgetter(0)):
-        yield shot, (frame for _, frame in group)
-
-
-def _with_people(frames: Iterable[Frame], follower: Follower) -> Iterator[Frame]:
-    """Yields one shot's frames, each once no newcomer can be followed back into it any more."""
-    recent: collections.deque[Frame] = collections.deque()
-    key, checked = None, -np.inf
-    for frame in frames:
-        follower.advance(frame)
+    def add(self, frame: Frame) -> None:
+        shot, recent = self.shot, self.recent
+        self._follower().advance(frame)
         recent.append(frame)
         full = len(recent) * frame.image.nbytes > _BUFFER_BYTES
+        check = frame.seconds - shot.checked_s > key_frames.CHECK_EVERY_S - key_frames.SLACK_S
         # When memory is short, the frames since the last key frame must be looked at before they go.
-        if frame.seconds - checked > _CHECK_EVERY_S - _SLACK_S or (full and recent[0].seconds > checked):
-            checked = frame.seconds
-            if key is None or follower.unsure or _is_stale(key, frame):
-                follower.review(recent)
-                key = frame
+        if check or (full and recent[0].seconds > shot.checked_s):
+            shot.checked_s = frame.seconds
+            patient = not full or frame.seconds - recent[0].seconds > key_frames.KEY_EVERY_S
+            if shot.key is None or shot.followed.unsure or shot.key.is_stale(frame, patient=patient):
+                self._review()
         while len(recent) > 1 and (full or frame.seconds - recent[0].seconds > _BUFFER_S):
             full = False
-            yield recent.popleft()
-    if key is not recent[-1]:
-        follower.review(recent)
-    yield from recent
+            self._record(recent.popleft())
 
+    def end_shot(self) -> None:
+        if self.recent and (self.shot.key is None or self.shot.key.seconds < self.recent[-1].seconds):
+            self._review()
+        while self.recent:
+            self._record(self.recent.popleft())
+        self.wait()
 
-def _tracklets(frames: Iterable[Frame], numbers: Iterator[int]) -> Iterator[tuple[Frame, dict[int, Person]]]:
-    """Each frame's people under their final numbers.
+    def wait(self) -> None:
+        """Returns once the rows hold every frame that has left `recent`."""
+        if self._recording:
+            self._recording.result()
 
-    Where two skeletons merge into one, or one parts into two, the one that carries on may be either person's. So a
-    tracklet also ends where an overlapping one begins or ends.
-    """
-    before: dict[int, Person] = {}
-    final: dict[int, int] = {}
-    for frame in frames:
-        now = frame.people
-        changed = np.reshape([(before | now)[number].box for number in before.keys() ^ now.keys()], (-1, 4))
-        kept = {n for n in now.keys() & before.keys() if (boxes.iou(now[n].box, changed) < _MERGE_IOU).all()}
-        before, final = now, {number: final[number] if number in kept else next(numbers) for number in sorted(now)}
-        yield frame, {final[number]: person for number, person in now.items()}
+    def _follower(self) -> following.Follower:
+        return following.Follower(self._detector, self._pool, self.shot.followed)
 
+    def _review(self) -> None:
+        self._follower().review(self.recent)
+        self.shot.key = KeyFrame.of(self.recent[-1], self.shot.key)
 
-def _is_stale(key: Frame, frame: Frame) -> bool:
-    """Whether the key frame is old, or the picture has changed since in a place where nobody known is or was."""
-    if frame.seconds - key.seconds > _KEY_EVERY_S - _SLACK_S:
-        return True
-    occupied = np.concatenate([key.occupied(), frame.occupied()]) * frame.grey.shape[0] / frame.image.shape[0]
-    changed = cv2.blur(cv2.absdiff(key.grey, frame.grey), (3, 3)) > _CHANGED_LEVELS
-    return bool((changed & boxes.outside(occupied, changed.shape)).sum() > _CHANGED_PIXELS)
+    def _record(self, frame: Frame) -> None:
+        shot, occupied, people = self.shot, frame.occupied(), self.shot.numbering.next_frame(frame.people)
+        self.wait()
+        self._recording = self._recorder.submit(
+            lambda: self._rows.add(frame.seconds, shot.number, shot.background.rotation(frame.grey, occupied), people)
+        )

@@ -9,7 +9,7 @@ import io
 import math
 import pickle
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
@@ -19,13 +19,16 @@ from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
 
 
-def loads(data: bytes) -> Any:
+def loads(data: bytes, *, classes: Sequence[type] = ()) -> Any:
     """The containers, scalars and NumPy arrays in a pickle. Python 2's strings are read as Latin-1.
 
+    Objects of `classes` are read too, by setting their attributes.
     Raises `InputError` if the pickle is damaged or holds anything else.
     """
     try:
-        return _Unpickler(io.BytesIO(data), encoding="latin1").load()
+        unpickler = _Unpickler(io.BytesIO(data), encoding="latin1")
+        unpickler.classes = {(each.__module__, each.__name__): each for each in classes}
+        return unpickler.load()
     except InputError:
         raise
     except Exception as error:  # the pickle module documents no bounds on what damaged input raises
@@ -105,8 +108,11 @@ class _Unpickler(pickle._Unpickler):
     """Python's unpickler, which unlike the one in C lets a subclass decide how objects receive their state."""
 
     stack: list[Any]
+    classes: dict[tuple[str, str], type]
 
     def find_class(self, module: str, name: str) -> Any:
+        if (module, name) in self.classes:
+            return self.classes[module, name]
         key = module.replace("numpy._core", "numpy.core").replace("__builtin__", "builtins"), name
         if key not in _STAND_INS:
             raise InputError(f"the pickle asks for {module}.{name}; only plain data and NumPy arrays are read")
@@ -118,6 +124,8 @@ class _Unpickler(pickle._Unpickler):
             target.value = target.value.newbyteorder(state[1])
         elif isinstance(target, np.ndarray):
             _fill(target, *state[-4:])
+        elif type(target) in self.classes.values():
+            vars(target).update(state)
         else:
             raise InputError("the pickle holds an object that is not plain data")
 

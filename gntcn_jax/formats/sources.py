@@ -3,13 +3,16 @@
 import dataclasses
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import keypoints as keypoint_files
-from gntcn_jax.formats.video import Video, open_video
 from gntcn_jax.records import Keypoints
+
+if TYPE_CHECKING:
+    from gntcn_jax.formats.video import Video
 
 _SAME_TIME_S = 1e-3
 
@@ -21,9 +24,13 @@ def keypoints_and_video(
     skeleton: str | None,
     image_size: tuple[int, int] | None,
     fps: float | None,
-) -> tuple[Keypoints, Video | None]:
+) -> tuple[Keypoints, "Video | None"]:
     """The video starts at the keypoints' first frame, since a run with `start` covers only a part of it."""
-    clip = None if video is None else open_video(Path(video), fps=fps if Path(video).is_dir() else None)
+    clip = None
+    if video is not None:
+        from gntcn_jax.formats.video import open_video  # slow to import
+
+        clip = open_video(Path(video), fps=fps if Path(video).is_dir() else None)
     times = None if clip is None else clip.timestamps()
     if not isinstance(keypoints, Keypoints):
         size = image_size or (clip.image_size if clip else None)

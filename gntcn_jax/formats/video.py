@@ -2,8 +2,10 @@
 
 import dataclasses
 import functools
+import itertools
 import logging
 import math
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,12 +14,17 @@ import cv2
 import numpy as np
 from jaxtyping import Float
 
+from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import video_decoding
 from gntcn_jax.formats.video_decoding import Image
 
 DEFAULT_FPS = 30.0
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+VIDEO_SUFFIXES = (
+    *(".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mkv", ".mov"),
+    *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv", ".y4m"),
+)
 _ROUNDING_S = 1e-6
 
 _log = logging.getLogger(__name__)
@@ -34,15 +41,17 @@ class Video:
     """From the header, which may be wrong: for progress bars only."""
     fps: float
     """The nominal frame rate. Times come from `frames` and `timestamps`."""
+    camera: Camera | None = None
+    """From the focal length in the file's metadata."""
     start: float = 0.0
     end: float = math.inf
     images: tuple[Path, ...] = dataclasses.field(default=(), repr=False)
     """The file of each frame, where the frames are image files."""
     _warned: set[str] = dataclasses.field(default_factory=set, repr=False, compare=False)
 
-    def frames(self) -> Iterator[tuple[float, Image]]:
+    def frames(self, *, skip: int = 0) -> Iterator[tuple[float, Image]]:
         """Yields (seconds, RGB). Seconds increase strictly, and count from the first frame of the whole clip."""
-        for seconds, load in self._timed():
+        for seconds, load in itertools.islice(self._timed(), skip, None):
             image = load()
             if image.shape[1::-1] != self.image_size:  # streams may change their resolution as they go
                 image = cv2.resize(image, self.image_size, interpolation=cv2.INTER_AREA)
@@ -95,7 +104,7 @@ def open_video(
         if fps is None and len(images) > 1:
             _log.warning(f"{path}: images have no frame rate; assuming {DEFAULT_FPS:g} a second (set it with --fps)")
         fps = fps or DEFAULT_FPS
-        header = video_decoding.Header(video_decoding.read_header(images[0]).image_size, fps, len(images) / fps)
+        header = dataclasses.replace(video_decoding.read_header(images[0]), fps=fps, duration=len(images) / fps)
     else:
         header = video_decoding.read_header(path)
         if fps is not None:
@@ -107,6 +116,7 @@ def open_video(
         image_size=header.image_size,
         estimated_frames=estimate,
         fps=header.fps,
+        camera=Camera.from_35mm(header.image_size, header.focal_35mm) if header.focal_35mm else None,
         start=start,
         end=end,
         images=images,
@@ -118,16 +128,27 @@ def open_video(
     return video
 
 
-def _numbered_images(folder: Path) -> list[Path]:
-    """The folder's images in the order of the numbers in their names, so that 2 comes before 10."""
+def videos_in(path: Path) -> list[Path]:
+    """The videos in a folder; none if `path` is a file, or a folder with more images than videos, which is one clip."""
+    if not os.path.isdir(path):  # noqa: PTH112 - Path's raises on some bad names
+        return []
+    videos = _files(path, VIDEO_SUFFIXES)
+    return videos if len(videos) >= len(_files(path, IMAGE_SUFFIXES)) else []
+
+
+def _files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     try:
-        files = [
-            file for file in sorted(folder.iterdir()) if file.suffix.lower() in IMAGE_SUFFIXES and file.name[0] != "."
-        ]
+        return [file for file in sorted(folder.iterdir()) if file.suffix.lower() in suffixes and file.name[0] != "."]
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from None
-    if not files:
+
+
+def _numbered_images(folder: Path) -> list[Path]:
+    """The folder's images in the order of the numbers in their names, so that 2 comes before 10."""
+    if not (files := _files(folder, IMAGE_SUFFIXES)):
         raise InputError(f"{folder}: the folder holds no images ({', '.join(IMAGE_SUFFIXES)})")
+    if videos := _files(folder, VIDEO_SUFFIXES):
+        _log.warning(f"{folder}: its images are read as one clip, and {videos[0].name} and any other video is left out")
     by_number: dict[tuple[int, ...], Path] = {}
     series = re.split("[0-9]+", files[0].stem.lower())
     for file in files:

@@ -11,6 +11,7 @@ import av
 import numpy as np
 from jaxtyping import UInt8
 
+from gntcn_jax import checks
 from gntcn_jax.errors import InputError
 
 Image = UInt8[np.ndarray, "height width 3"]
@@ -22,6 +23,9 @@ _FORMATS = (
 )
 _INDEXED_FORMATS = ("mov", "matroska")
 _FALLBACK_FPS = 25
+MAX_PIXELS = 120_000_000
+_FOCAL_TAGS = ("FocalLengthIn35mmFilm", "com.apple.quicktime.camera.focal_length.35mm_equivalent")
+_FOCAL_RANGE_MM = (10, 2000)
 _CLOCK_RESET_S = (-1.0, 3_600.0)
 """A step of the clock outside this range is a splice of two recordings, not time that passed."""
 
@@ -33,12 +37,13 @@ class Header:
     image_size: tuple[int, int]
     fps: float
     duration: float | None
+    focal_35mm: float | None
 
 
 def read_header(path: Path) -> Header:
     with _opened(path) as stream:
-        height, width, _ = _displayed(_first_frame(path, stream), stream).shape
-        return Header((width, height), _fps(stream), _duration(stream))
+        height, width, _ = _displayed(frame := _first_frame(path, stream), stream).shape
+        return Header((width, height), _fps(stream), _duration(stream), _focal_35mm(frame, stream))
 
 
 def read_image(path: Path) -> Image:
@@ -101,12 +106,15 @@ def _timed(
 def _opened(path: Path) -> Iterator[av.VideoStream]:
     # FFmpeg gets an open file and no protocols, so neither a name nor the content can make it open anything else.
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+    limit = {"max_pixels": str(MAX_PIXELS)}  # decoders then refuse a picture before they allocate it
     with contextlib.ExitStack() as stack:
         try:
             file = stack.enter_context(path.open("rb"))
             if not file.peek(1):
                 raise InputError(f"{path}: the file is empty")
-            container = stack.enter_context(av.open(file, "r", container_options=options, metadata_errors="replace"))
+            container = stack.enter_context(
+                av.open(file, "r", options=limit, container_options=options, metadata_errors="replace")
+            )
         except av.FFmpegError:
             raise InputError(f"{path}: not a video or an image, or cut short before its index") from None
         except OSError as error:
@@ -122,7 +130,15 @@ def _opened(path: Path) -> Iterator[av.VideoStream]:
         stream = next((each for each in streams if each is best), streams[0])
         if stream.codec_context is None:
             raise InputError(f"{path}: there is no decoder for its video codec")
+        size = round(stream.width * (stream.sample_aspect_ratio or 1)), stream.height
+        if size[0] * size[1] > MAX_PIXELS or max(size) > checks.MAX_IMAGE_SIDE:
+            raise InputError(f"{path}: is {size[0]}x{size[1]}; the limits are {_size_limits()}")
+        stream.codec_context.options = limit
         yield stream
+
+
+def _size_limits() -> str:
+    return f"{MAX_PIXELS // 10**6} megapixels and {checks.MAX_IMAGE_SIDE:,} pixels a side"
 
 
 def _container(stream: av.VideoStream) -> av.container.InputContainer:
@@ -148,7 +164,7 @@ def _decoded(stream: av.VideoStream, faults: list[str]) -> Iterator[av.VideoFram
 def _first_frame(path: Path, stream: av.VideoStream) -> av.VideoFrame:
     for frame in _decoded(stream, []):
         return frame
-    raise InputError(f"{path}: not a readable video or image: no frame of it decodes")
+    raise InputError(f"{path}: not a readable video or image: no frame of it decodes within {_size_limits()}")
 
 
 def _clock(frame: av.VideoFrame, stream: av.VideoStream) -> float | None:
@@ -169,6 +185,16 @@ def _duration(stream: av.VideoStream) -> float | None:
     with contextlib.suppress(KeyError, ValueError):  # Matroska states where each stream ends in a tag
         hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
         return 3600 * hours + 60 * minutes + seconds - float((stream.start_time or 0) * (stream.time_base or 0))
+    return None
+
+
+def _focal_35mm(frame: av.VideoFrame, stream: av.VideoStream) -> float | None:
+    """From EXIF, or Apple's tag. Cameras write 0 for unknown."""
+    for name, value in (stream.container.metadata | stream.metadata | frame.metadata).items():
+        if any(tag in name for tag in _FOCAL_TAGS):
+            with contextlib.suppress(ValueError):
+                if _FOCAL_RANGE_MM[0] <= (focal := float(value)) <= _FOCAL_RANGE_MM[1]:
+                    return focal
     return None
 
 

@@ -37,6 +37,8 @@ def smooth(
     weight comes out as 0.
     """
     count, series, axes = values.shape
+    if not frames:
+        return values * (weights > 0)[..., None]
     links = np.full((series, count), float(frames**2))
     links[:, 0] = 0  # the series lie end to end in one banded system, unlinked
     diagonal = weights.T + links + np.roll(links, -1, 1) + (weights.max(0) == 0)[:, None] + 1e-12
@@ -58,20 +60,22 @@ def normalise(
     *,
     focal: float,
     R_world_camera: Float[np.ndarray, "t 3 3"] | None = None,
+    stills: bool = False,
 ) -> tuple[Inputs, Float[np.ndarray, "t 3 3"]]:
     """The networks' input for a track at about 30 frames a second, and `R_virtual_world` for each frame.
 
     `rays` point at the joints in a frame that does not turn ("world"), which for a still camera is its own. At least
-    one joint must be seen at some time. `focal` is in image sizes.
+    one joint must be seen at some time. `focal` is in image sizes. With `stills`, each frame is a track of its own.
     """
+    blur = 0 if stills else 1
     seen = confidence > 0
     weights = np.maximum(confidence.astype(float), 0.02) ** 2 * seen
     rays = np.where(seen[..., None], rays, (0, 0, 1))
     rays = rays / np.linalg.norm(rays, axis=-1, keepdims=True)
-    trust = smooth(weights[..., None], np.ones_like(weights), frames=4)[..., 0]
-    support = trust + 1e-6 * seen.any(0)  # keeps a say for each joint through long gaps
+    trust = smooth(weights[..., None], np.ones_like(weights), frames=4 * blur)[..., 0]
+    support = trust + 1e-6 * (seen if stills else seen.any(0))  # keeps a say for each joint through long gaps
 
-    centre = ((support * _CENTRE_WEIGHTS)[..., None] * smooth(rays, weights, frames=1)).sum(1)
+    centre = ((support * _CENTRE_WEIGHTS)[..., None] * smooth(rays, weights, frames=blur)).sum(1)
     centre /= np.linalg.norm(centre, axis=-1, keepdims=True)
     direction = centre if R_world_camera is None else (centre[:, None] @ R_world_camera)[:, 0]
     R_virtual_world = look_at(direction)
@@ -80,15 +84,25 @@ def normalise(
 
     turned = rays @ R_virtual_world.swapaxes(1, 2)
     image = turned[..., :2] / np.maximum(turned[..., 2:], 0.1) * seen[..., None]
-    filled = smooth(image, weights, frames=0.4)
-    scale = _apparent_scale(filled, support)
+    filled = smooth(image, weights, frames=0.4 * blur)
+    scale = _apparent_scale(filled, support, frames=8 * blur)
 
     step = np.diff(centre, axis=0, prepend=centre[:1])[:, None] @ R_virtual_world[:, :2].swapaxes(1, 2)
     motion = np.column_stack([step[:, 0] / scale[:, None], np.diff(1 / scale, prepend=1 / scale[0])])
     pose, filled = np.clip(np.stack([image, filled]) / scale[:, None, None], -_MAX_EXTENT_M, _MAX_EXTENT_M)
     filled *= (trust / (trust + 1e-4))[..., None]  # a joint last seen long ago says nothing
     bones = bones * seen[:, skeleton.BONES].all(-1)
-    fields = (pose, confidence, bones, filled, trust, direction[:, :2], scale, motion, np.full(len(scale), focal))
+    fields = (
+        pose,
+        confidence,
+        bones,
+        filled,
+        trust,
+        direction[:, :2],
+        scale,
+        motion * blur,
+        np.full(len(scale), focal),
+    )
     inputs = Inputs._make([*(field.astype(np.float32) for field in fields), np.zeros(len(scale), np.int32)])
     return inputs, R_virtual_world
 
@@ -107,10 +121,12 @@ def mirror(inputs: Inputs) -> Inputs:
     )
 
 
-def _apparent_scale(image: Float[np.ndarray, "t 17 2"], support: Float[np.ndarray, "t 17"]) -> Float[np.ndarray, "t"]:
+def _apparent_scale(
+    image: Float[np.ndarray, "t 17 2"], support: Float[np.ndarray, "t 17"], *, frames: float
+) -> Float[np.ndarray, "t"]:
     """The size of the visible segments over their size on a standing body, which holds for any subset of joints."""
     weights = support[:, _PAIRS[:, 0]] * support[:, _PAIRS[:, 1]] * _PAIR_WEIGHTS
     squares = np.square(image[:, _PAIRS[:, 0]] - image[:, _PAIRS[:, 1]]).sum(-1)
     ratio = ((weights * squares).sum(1) + 1e-18 * _FALLBACK_SCALE**2) / (weights @ _PAIR_SQUARES + 1e-18)
     log_scale = 0.5 * np.log(np.clip(ratio, 1e-8, 25.0))
-    return np.exp(smooth(log_scale[:, None, None], np.ones((len(ratio), 1)), frames=8)[:, 0, 0])
+    return np.exp(smooth(log_scale[:, None, None], np.ones((len(ratio), 1)), frames=frames)[:, 0, 0])

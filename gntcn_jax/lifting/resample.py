@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-import scipy.interpolate
+import scipy.linalg
 import scipy.sparse
 from jaxtyping import Float
 
@@ -18,11 +18,15 @@ def frames_per_step(fps: float) -> float:
     return whole if fps >= WORKING_FPS else 1 / whole
 
 
+def counted_intervals(timestamps: Float[np.ndarray, "frames"]) -> Float[np.ndarray, "frames-1"]:
+    return np.minimum(np.diff(timestamps), _LONGEST_INTERVAL_S)
+
+
 class Grid:
     """Even steps from a track's first frame to its last."""
 
     def __init__(self, timestamps: Float[np.ndarray, "frames"]) -> None:
-        intervals = np.minimum(np.diff(timestamps), _LONGEST_INTERVAL_S)
+        intervals = counted_intervals(timestamps)
         self._times = np.concatenate([[0], np.cumsum(intervals)])
         usual = float(np.median(intervals)) if len(intervals) else 1 / WORKING_FPS
         # Containers round timestamps, often to milliseconds; the mean of the usual intervals is the true one.
@@ -52,7 +56,17 @@ class Grid:
         """Results at the frames. The spline keeps accelerations smooth where there are more frames than steps."""
         if len(self._steps) == 1:
             return values.repeat(len(self._times), 0)
-        return scipy.interpolate.CubicSpline(self._steps, values, bc_type="natural")(self._times)
+        # SciPy's spline would take longer to import than a short clip takes to lift.
+        position = self._times / self._steps[1]
+        before = np.minimum(position.astype(int), len(values) - 2)
+        flat, late = values.reshape(len(values), -1), (position - before)[:, None]
+        bends = np.zeros(flat.shape)  # second derivatives; 0 at both ends
+        if len(flat) > 2:
+            bands = np.array([[1.0], [4.0], [1.0]]).repeat(len(flat) - 2, 1)
+            bends[1:-1] = scipy.linalg.solve_banded((1, 1), bands, 6 * np.diff(flat, 2, axis=0), check_finite=False)
+        ends = ((1 - late, before), (late, before + 1))
+        spline = sum(share * (flat[step] + (share**2 - 1) / 6 * bends[step]) for share, step in ends)
+        return np.reshape(spline, (-1, *values.shape[1:]))
 
 
 def _interpolation(at: Float[np.ndarray, "m"], known: Float[np.ndarray, "n"]) -> scipy.sparse.csr_array:

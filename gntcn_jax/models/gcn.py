@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from gntcn_jax import skeleton
-from gntcn_jax.models import graph
+from gntcn_jax.models import graph, tcn
 from gntcn_jax.models.config import ModelConfig
 
 
@@ -61,6 +61,16 @@ class Branch(nn.Module):
         return nodes.swapaxes(0, 1).reshape(nodes.shape[1], -1)
 
 
+class GatedBlock(nn.Module):
+    """A residual block with a ReLU-gated linear unit (Shazeer 2020). Projective geometry is full of products."""
+
+    @nn.compact
+    def __call__(self, features: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+        width, normed = features.shape[-1], nn.RMSNorm(use_scale=False)(features)
+        gated = nn.relu(nn.Dense(width, use_bias=False)(normed)) * nn.Dense(width, use_bias=False)(normed)
+        return features + nn.Dense(width, use_bias=False, kernel_init=tcn.SMALL)(gated)
+
+
 class PoseGcn(nn.Module):
     """The two branches, and the MLP over both."""
 
@@ -72,6 +82,7 @@ class PoseGcn(nn.Module):
         pose: Float[Array, "*batch 17 2"],
         confidence: Float[Array, "*batch 17"],
         bone_confidence: Float[Array, "*batch 16"],
+        extra: Float[Array, "*batch extra"],
     ) -> tuple[Float[Array, "*batch 17 3"], Float[Array, "*batch features"]]:
         """The pelvis-relative 3D pose, and the MLP's last hidden layer."""
         config, batch = self.config, pose.shape[:-2]
@@ -85,8 +96,13 @@ class PoseGcn(nn.Module):
             bones, scores = graph.bones(joints), bone_confidence.reshape(-1, skeleton.NUM_BONES).T
             branches.append(Branch(config, config.directed_bones, name="bones")(bones, scores, graph.BONE_HOPS))
         hidden = jnp.concatenate(branches, -1).reshape(*batch, -1)
+        if config.mlp_blocks:
+            hidden = jnp.concatenate([hidden, extra], -1)
         for width in config.mlp_widths:
-            hidden = nn.relu(nn.Dense(width)(hidden))
+            hidden = nn.Dense(width)(hidden)
+            hidden = hidden if config.mlp_blocks else nn.relu(hidden)
+        for _ in range(config.mlp_blocks):
+            hidden = GatedBlock()(hidden)
         output = nn.Dense(3 * skeleton.NUM_JOINTS, kernel_init=nn.initializers.zeros, name="output")(hidden)
         points = output.reshape(*batch, skeleton.NUM_JOINTS, 3)
         return points - points[..., :1, :], hidden

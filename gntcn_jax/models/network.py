@@ -89,23 +89,41 @@ class GnTcn(nn.Module):
 
         gcn_pose, features = None, seen + context
         if config.joint_gcn or config.bone_gcn:
-            gcn_pose, hidden = self.gcn(2 * inputs.pose, inputs.confidence, inputs.bone_confidence)
+            gcn_pose, hidden = self.per_frame(inputs)
             features = [*features, hidden] if config.end_to_end else [jax.lax.stop_gradient(flat(gcn_pose))]
         pose, up = self.joint_tcn(jnp.concatenate(features, -1), inputs.segment)
+        if config.residual and gcn_pose is not None:
+            pose += gcn_pose if config.end_to_end else jax.lax.stop_gradient(gcn_pose)
 
-        fixed = jax.lax.stop_gradient(pose)
-        points, weights = (inputs.filled, inputs.trust) if temporal else (inputs.pose, inputs.confidence**2)
+        fixed, (points, weights) = jax.lax.stop_gradient(pose), self._evidence(inputs)
         ratio, pelvis = _fit_to_image(fixed, points, weights, inputs.scale)
         features = [flat(fixed), weights, *context, 8 * jnp.log(ratio)[..., None], 4 * pelvis]
-        apparent_depth = 1 / (inputs.scale * inputs.focal)
+        apparent_depth = (ratio if config.residual else 1) / (inputs.scale * inputs.focal)
         depth, offset = self.root_tcn(jnp.concatenate(features, -1), apparent_depth, inputs.segment)
-        ray = jnp.concatenate([0.25 * offset * inputs.scale[..., None], jnp.ones_like(offset[..., :1])], -1)
+        offset = 0.25 * offset + (pelvis if config.residual else 0)
+        ray = jnp.concatenate([offset * inputs.scale[..., None], jnp.ones_like(offset[..., :1])], -1)
         return Outputs(gcn_pose, pose, (depth * inputs.focal)[..., None] * ray, up)  # the root is Eq. 5
+
+    def per_frame(self, inputs: Inputs) -> tuple[Float[Array, "*batch t 17 3"], Float[Array, "*batch t features"]]:
+        """The GCNs' pose, and their features."""
+        points, weights = self._evidence(inputs)
+        extra = [
+            4 * flat(points),
+            2 * weights - 1,
+            2 * inputs.confidence - 1,
+            4 * inputs.centre,
+            4 * inputs.scale[..., None],
+        ]
+        return self.gcn(2 * inputs.pose, inputs.confidence, inputs.bone_confidence, jnp.concatenate(extra, -1))
 
     def velocity(
         self, joints: Float[Array, "*batch t 17 3"], segment: Int[Array, "*batch t"]
     ) -> Float[Array, "*batch t 17 3"]:
         return self.velocity_tcn(joints, segment)
+
+    def _evidence(self, inputs: Inputs) -> tuple[Float[Array, "*batch t 17 2"], Float[Array, "*batch t 17"]]:
+        """The 2D joints and their weights. With a window of one frame, nothing may come from other frames."""
+        return (inputs.filled, inputs.trust) if self.config.kernel > 1 else (inputs.pose, inputs.confidence**2)
 
 
 def initialiser(config: ModelConfig) -> Callable[[Array], Params]:

@@ -58,8 +58,8 @@ class Tcn(nn.Module):
         hidden = TemporalConv(self.width, self.kernel, 1, self.causal)(values, segment)
         for dilation in self.dilations:
             update = TemporalConv(self.width, self.kernel, dilation, self.causal)(nn.RMSNorm()(hidden), segment)
-            hidden += nn.Dense(self.width, kernel_init=_SMALL)(nn.relu(update))
+            hidden += nn.Dense(self.width, kernel_init=SMALL)(nn.relu(update))
         return nn.Dense(self.outputs, kernel_init=nn.initializers.zeros, name="output")(hidden)
 
 
-_SMALL = nn.initializers.variance_scaling(0.1, "fan_in", "normal")
+SMALL = nn.initializers.variance_scaling(0.1, "fan_in", "normal")

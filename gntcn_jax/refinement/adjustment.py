@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gntcn_jax import progress, skeleton
+from gntcn_jax import progress, skeleton, threads
 from gntcn_jax.records import Keypoints, Poses
 from gntcn_jax.refinement import evidence, solver, windows
-from gntcn_jax.refinement.body import Body, Skeleton
+from gntcn_jax.refinement.body import Body, Motion, Skeleton
 from gntcn_jax.refinement.energy import Weights
 from gntcn_jax.refinement.smpl import Smpl
 
@@ -33,14 +33,19 @@ def refine(
     body: Body = Skeleton() if smpl is None else Smpl.read(Path(smpl))
     joints, confidence = poses.joints.copy(), poses.confidence.copy()
     parameters: dict[str, np.ndarray] = {}
-    tracks = evidence.gather(poses, keypoints)
-    for track in progress.bar(tracks, "refining", total=len(np.unique(poses.track_id)), unit="track"):
-        track_id = int(poses.track_id[track.rows[0]])
+
+    def fit(track: evidence.Track) -> tuple[evidence.Track, Motion | None]:
         try:
-            motion = windows.fit(body, track, weights or Weights())
+            return track, windows.fit(body, track, weights or Weights())
         except (solver.SolveError, np.linalg.LinAlgError) as error:
-            _LOG.warning("track %d is left unrefined: %s", track_id, error)
+            _LOG.warning("track %d is left unrefined: %s", poses.track_id[track.rows[0]], error)
+            return track, None
+
+    fits = threads.mapped(fit, evidence.gather(poses, keypoints), workers=threads.count(), lead=threads.count())
+    for track, motion in progress.bar(fits, "refining", total=len(np.unique(poses.track_id)), unit="track"):
+        if motion is None:
             continue
+        track_id = int(poses.track_id[track.rows[0]])
         fitted = body.joints(motion).T @ track.still_from_camera
         height = (heights or {}).get(track_id, np.median(skeleton.stature(poses.joints[track.rows])))
         scale = float(height / np.median(skeleton.stature(fitted)))  # about the camera, so no pixel moves

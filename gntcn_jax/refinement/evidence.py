@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import skeleton
+from gntcn_jax.camera import Camera
 from gntcn_jax.records import Keypoints, Poses
 from gntcn_jax.refinement import intruders, smoothing
 from gntcn_jax.refinement.energy import Evidence
@@ -35,13 +36,6 @@ class Track(NamedTuple):
     evidence: Evidence
 
 
-class _Detections(NamedTuple):
-    """The rows of `Keypoints`, and a last, empty one that the index -1 picks."""
-
-    rays: Float[np.ndarray, "n 17 3"]
-    confidence: Float[np.ndarray, "n 17"]
-
-
 def own_detections(poses: Poses, keypoints: Keypoints) -> Int[np.ndarray, "n"]:
     """For each row of `poses`, the row of `keypoints` of the same track and frame, or -1."""
     own, detected = np.full(len(poses.frame), -1), dict(keypoints.tracks())
@@ -61,20 +55,25 @@ def _guess(
     return smoothing.smooth(bridged, stencil, np.where(intruded, 1e-3, 1), cutoff_hz=_GUESS_CUTOFF_HZ)
 
 
-def _nearest_unclaimed(
-    guess: Float[np.ndarray, "t 17 3"],
-    frames: Int[np.ndarray, "t"],
-    detections: _Detections,
-    unclaimed: Int[np.ndarray, "m"],
-    unclaimed_frames: Int[np.ndarray, "m"],
+def _detections(
+    keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "m"]
+) -> tuple[Float[np.ndarray, "m 17 3"], Float[np.ndarray, "m 17"]]:
+    """The rays and confidences of `rows`, where -1 gives zeros."""
+    rays, confidence = (np.zeros((len(rows), skeleton.NUM_JOINTS, *axes), np.float32) for axes in ([3], []))
+    given = rows[rows >= 0]
+    rays[rows >= 0], confidence[rows >= 0] = intruders.unit_rays(keypoints, camera, given), keypoints.joints(given)[1]
+    return rays, confidence
+
+
+def _nearest(
+    guess: Float[np.ndarray, "t 17 3"], first: int, keypoints: Keypoints, camera: Camera, others: Int[np.ndarray, "m"]
 ) -> Int[np.ndarray, "t"]:
-    """In each of a track's frames, the nearest of the `unclaimed` detections, or -1."""
-    inside = slice(*np.searchsorted(unclaimed_frames, [frames[0], frames[-1] + 1]))
-    others, rows = unclaimed[inside], unclaimed_frames[inside] - frames[0]
-    angles = np.linalg.norm(unit(guess[rows].T).T - detections.rays[others], axis=-1)
-    order = np.argsort(np.average(angles, axis=-1, weights=detections.confidence[others] + 1e-9))
-    nearest, (found, first) = np.full(len(frames), -1), np.unique(rows[order], return_index=True)
-    nearest[found] = others[order[first]]
+    """In each frame of a track that starts at frame `first`, the nearest of the detections `others`, or -1."""
+    (rays, confidence), rows = _detections(keypoints, camera, others), keypoints.frame[others] - first
+    angles = np.linalg.norm(unit(guess[rows].T).T - rays, axis=-1)
+    order = np.argsort(np.average(angles, axis=-1, weights=confidence + 1e-9))
+    nearest, (found, best) = np.full(len(guess), -1), np.unique(rows[order], return_index=True)
+    nearest[found] = others[order[best]]
     return nearest
 
 
@@ -84,36 +83,33 @@ def gather(poses: Poses, keypoints: Keypoints) -> Iterator[Track]:
     A frame's candidates are the track's own detection and the nearest that no other track has a good claim to.
     Offering every detection would glue someone who is hidden to the person who hides them.
     """
-    keypoints = keypoints.replace(camera_rotation=poses.camera_rotation, shot=poses.shot)
-    own, intruding = own_detections(poses, keypoints), intruders.find_intruders(keypoints, poses.camera)
-    columns = intruders.unit_rays(keypoints, poses.camera), keypoints.joints()[1]
-    detections = _Detections(*(np.insert(column.astype(np.float32), len(column), 0, axis=0) for column in columns))
-    own = np.where(foreign := np.append(intruding, False)[own], -1, own)
-    intruded = foreign & poses.confidence.any(-1)  # elsewhere the networks were spared the intruder
-    times = poses.timestamps[poses.frame]
-    shot = np.zeros(len(own), int) if poses.shot is None else poses.shot[poses.frame]
-    rotation = poses.camera_rotation
-    still_from_camera = np.tile(np.eye(3), (len(own), 1, 1)) if rotation is None else rotation[poses.frame]
-    network = (poses.joints @ still_from_camera.mT).astype(np.float32)
-
-    guess = np.empty_like(network)
-    for _, rows in poses.tracks():
-        for piece in np.split(rows, np.flatnonzero(np.diff(shot[rows])) + 1):
-            guess[piece] = _guess(network[piece], times[piece], intruded[piece])
+    keypoints, camera = keypoints.replace(camera_rotation=poses.camera_rotation, shot=poses.shot), poses.camera
+    own = own_detections(poses, keypoints)
+    own = np.where(foreign := np.append(intruders.find_intruders(keypoints, camera), False)[own], -1, own)
     unclaimed = np.setdiff1d(np.arange(len(keypoints.frame)), own)
     unclaimed = unclaimed[np.argsort(keypoints.frame[unclaimed])]
     unclaimed_frames = keypoints.frame[unclaimed]
 
     for _, rows in poses.tracks():
-        other = _nearest_unclaimed(guess[rows], poses.frame[rows], detections, unclaimed, unclaimed_frames)
-        candidates = np.stack([own[rows], other], -1)
-        centre = guess[rows].mean(1).T
+        frames, rotation = poses.frame[rows], poses.camera_rotation
+        intruded = foreign[rows] & poses.confidence[rows].any(-1)  # elsewhere the networks were spared the intruder
+        times, shot = poses.timestamps[frames], np.zeros_like(frames) if poses.shot is None else poses.shot[frames]
+        still_from_camera = np.tile(np.eye(3), (len(rows), 1, 1)) if rotation is None else rotation[frames]
+        network = (poses.joints[rows] @ still_from_camera.mT).astype(np.float32)
+        guess = np.empty_like(network)
+        for piece in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(shot)) + 1):
+            guess[piece] = _guess(network[piece], times[piece], intruded[piece])
+
+        others = unclaimed[slice(*np.searchsorted(unclaimed_frames, [frames[0], frames[-1] + 1]))]
+        candidates = (own[rows], _nearest(guess, frames[0], keypoints, camera, others))
+        seen = zip(*(_detections(keypoints, camera, each) for each in candidates), strict=True)
+        (rays, confidence), centre = (np.stack(column, 1) for column in seen), guess.mean(1).T
         evidence = Evidence(
-            network=network[rows].T,
-            trust=np.where(poses.confidence[rows].T >= intruders.SEEN, 1, _INFERRED_TRUST) * ~intruded[rows],
+            network=network.T,
+            trust=np.where(poses.confidence[rows].T >= intruders.SEEN, 1, _INFERRED_TRUST) * ~intruded,
             sight=unit(centre),
             distance=np.maximum(np.linalg.norm(centre, axis=0), _NEAREST_M),
-            rays=detections.rays[candidates].T,
-            certainty=(_LANDMARK_WEIGHTS * np.minimum(detections.confidence[candidates], _SURE) ** 2).T,
+            rays=rays.T,
+            certainty=(_LANDMARK_WEIGHTS * np.minimum(confidence, _SURE) ** 2).T,
         )
-        yield Track(rows, times[rows], shot[rows], still_from_camera[rows], guess[rows].T, intruded[rows], evidence)
+        yield Track(rows, times, shot, still_from_camera, guess.T, intruded, evidence)

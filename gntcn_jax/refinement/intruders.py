@@ -6,7 +6,7 @@ networks are best spared them too, since one such frame disturbs all those withi
 
 import numpy as np
 import scipy.ndimage
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import skeleton
 from gntcn_jax.camera import Camera
@@ -26,22 +26,24 @@ _IS_LEFT = np.char.startswith(skeleton.JOINT_NAMES, "left")
 _FORESHORTENING = 0.85  # a limb's usual length in the image, over its full length
 
 
-def unit_rays(keypoints: Keypoints, camera: Camera) -> Float[np.ndarray, "n 17 3"]:
+def unit_rays(keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "n"]) -> Float[np.ndarray, "n 17 3"]:
     """The directions of our joints' keypoints in the still frame."""
-    rays = geometry.unit(camera.rays(keypoints.joints()[0]).T).T
-    return rays if keypoints.camera_rotation is None else rays @ keypoints.camera_rotation[keypoints.frame].mT
+    rays = geometry.unit(camera.rays(keypoints.joints(rows)[0]).T).T
+    return rays if keypoints.camera_rotation is None else rays @ keypoints.camera_rotation[keypoints.frame[rows]].mT
 
 
 def find_intruders(keypoints: Keypoints, camera: Camera) -> Bool[np.ndarray, "n"]:
     """The rows that show someone else than the rest of their track does."""
-    rays, seen = unit_rays(keypoints, camera), keypoints.joints()[1] >= SEEN
-    measured, intruding = np.any(seen[:, skeleton.SIZE_SEGMENTS].all(-1), axis=-1), np.zeros(len(rays), bool)
+    intruding = np.zeros(len(keypoints.frame), bool)
     shot = np.zeros(len(keypoints.timestamps), int) if keypoints.shot is None else keypoints.shot
     for _, rows in keypoints.tracks():
-        rows = rows[measured[rows]]
+        if len(rows) < 3:
+            continue
+        rows = rows[(keypoints.joints(rows)[1] >= SEEN)[:, skeleton.SIZE_SEGMENTS].all(-1).any(-1)]
         for piece in np.split(rows, np.flatnonzero(np.diff(shot[keypoints.frame[rows]])) + 1):
             if len(piece) >= 3:
-                intruding[piece] = _off_the_path(keypoints.timestamps[keypoints.frame[piece]], rays[piece], seen[piece])
+                rays, seen = unit_rays(keypoints, camera, piece), keypoints.joints(piece)[1] >= SEEN
+                intruding[piece] = _off_the_path(keypoints.timestamps[keypoints.frame[piece]], rays, seen)
     return intruding
 
 

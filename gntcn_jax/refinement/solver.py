@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from gntcn_jax import skeleton
+from gntcn_jax import compiled, skeleton
 from gntcn_jax.refinement import energy, lbfgs, prior, smoothing
 from gntcn_jax.refinement.body import Body, Motion
 from gntcn_jax.refinement.energy import Evidence, Weights
@@ -53,7 +53,7 @@ def _scaling(evidence: Evidence, stencil: Float[np.ndarray, "2 t"], weights: Wei
     )
 
 
-@jax.jit
+@compiled.Function
 def _descend(
     body: Body,
     start: Motion,
@@ -63,7 +63,7 @@ def _descend(
     scaling: _Scaling,
     mixture: prior.Mixture,
     weights: Weights,
-) -> tuple[Motion, Float[Array, ""]]:
+) -> tuple[tuple[Array, ...], Float[Array, ""]]:
     sizes = np.cumsum([start.shape.size, start.centre.size, WINDOW, start.pose.size]).tolist()
 
     def moved(variables: Float[Array, "n"]) -> Motion:
@@ -78,8 +78,9 @@ def _descend(
         return (real * (frames + body.strain(motion))).sum()
 
     tolerance = _TOLERANCE_PER_FRAME * real.sum()
-    variables, fall = lbfgs.minimise(cost, sizes[-1], tolerance=tolerance, max_evaluations=_MAX_EVALUATIONS)
-    return moved(variables), fall
+    with jax.default_matmul_precision("highest"):  # a GPU's default rounding would stall the line search
+        variables, fall = lbfgs.minimise(cost, sizes[-1], tolerance=tolerance, max_evaluations=_MAX_EVALUATIONS)
+        return tuple(moved(variables)), fall
 
 
 def solve(
@@ -95,4 +96,5 @@ def solve(
     end, fall = jax.device_get(_descend(body, window, evidence, stencil, real, scaling, prior.load(), weights))
     if not (fall >= 0 and all(np.isfinite(field).all() for field in end)):
         raise SolveError("the energy did not fall")
-    return Motion(end.shape, end.centre[:, real], end.pose[:, real])
+    shape, centre, pose = end
+    return Motion(shape, centre[:, real], pose[:, real])

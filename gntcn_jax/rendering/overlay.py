@@ -23,7 +23,7 @@ SMALLEST_HEIGHT = 480
 _TICK = Fraction(1, 90_000)
 _NEAREST_M = 0.05
 _STILL_IMAGE_S = 1.0
-_X264_OPTIONS = {
+X264_OPTIONS = {
     "preset": "superfast",
     "crf": "23",
     "bf": "0",  # without reordering, each packet is one frame in its turn, and takes that frame's duration
@@ -88,7 +88,7 @@ def _encode(images: Iterable[drawing.Image], durations: list[int], path: Path) -
     # FFmpeg would take a relative path with a colon in it for a URL.
     with av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"}) as container:
         rate = (len(durations) / (sum(durations) * _TICK)).limit_denominator(10_000)
-        stream = container.add_stream("libx264", rate=rate, options=_X264_OPTIONS, time_base=_TICK)
+        stream = container.add_stream("libx264", rate=rate, options=X264_OPTIONS, time_base=_TICK)
         stream.codec_context.time_base, stream.codec_context.thread_type = _TICK, "AUTO"
         pending, tick = iter(durations), 0
 

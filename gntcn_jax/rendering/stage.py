@@ -5,7 +5,7 @@ from jaxtyping import Float, Int
 from scipy import ndimage
 
 from gntcn_jax import scene, skeleton
-from gntcn_jax.records import Poses
+from gntcn_jax.records import Poses, blocks
 from gntcn_jax.rendering import drawing
 from gntcn_jax.rendering.colours import track_colours
 from gntcn_jax.scene.levelling import poses_by_shot
@@ -35,14 +35,15 @@ def camera_outline(poses: Poses) -> Float[np.ndarray, "8 2 3"]:
 def framing(poses: Poses, joints: Float[np.ndarray, "n 17 3"]) -> Float[np.ndarray, "t 3"]:
     """Per frame, the centre and the side of a square in `VIEW` that holds everyone and their shadows, and glides."""
     count = len(poses.timestamps)
-    points = np.concatenate([joints, joints[:, :1] * _FLAT], 1) @ VIEW.T
     reach = np.full((count, 4), -np.inf)  # right, down, left and up: all four grow outwards
-    np.maximum.at(reach, poses.frame, np.concatenate([points.max(1), -points.min(1)], -1))
+    for rows in blocks(len(joints)):
+        points = np.concatenate([joints[rows], joints[rows, :1] * _FLAT], 1) @ VIEW.T
+        np.maximum.at(reach, poses.frame[rows], np.concatenate([points.max(1), -points.min(1)], -1))
     cameras = scene.camera_to_world(poses)[:, :3, 3] @ VIEW.T
     cameras = np.concatenate([cameras, -cameras], -1)
     window = 2 * round(_FOLLOW_S / np.median(np.diff(poses.timestamps))) + 1 if count > 1 else 1
-    for frames, rows in poses_by_shot(poses):
-        shot = reach[frames] if len(rows) else cameras[frames] + _SMALLEST_SPAN_M
+    for frames, people in poses_by_shot(poses):
+        shot = reach[frames] if len(people) else cameras[frames] + _SMALLEST_SPAN_M
         filled = np.flatnonzero(np.isfinite(shot[:, 0]))
         shot = np.stack([np.interp(np.arange(len(shot)), filled, side) for side in shot[filled].T], -1)
         # A mean of maxima over the same window never falls below the frame's own reach.

@@ -4,18 +4,20 @@ import base64
 import hashlib
 import html
 import importlib.resources
+import itertools
 import json
 import string
 import urllib.parse
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
 from gntcn_jax import scene, skeleton
 from gntcn_jax.formats import atomic
-from gntcn_jax.records import Poses
+from gntcn_jax.records import Poses, blocks
 from gntcn_jax.rendering.colours import track_colours
 from gntcn_jax.rendering.overlay import picture_size
 from gntcn_jax.rendering.stage import camera_outline
@@ -26,15 +28,15 @@ _SCRIPTS = ("result.js", "scene.js", "player.js", "controls.js")
 def write_viewer(poses: Poses, path: Path, *, title: str, video_name: str | None = None) -> None:
     """Writes the page for levelled poses. `video_name` names their overlay, which lies in the same folder."""
     script = "".join(map(_page_file, _SCRIPTS))
-    page = string.Template(_page_file("viewer.html")).substitute(
-        title=html.escape(title),
-        style=_page_file("viewer.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        result=json.dumps(_result(poses, video_name)),  # numbers, base64 and a quoted URL: nothing can end the tag
-    )
-    with atomic.writing(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    fields = {
+        "title": html.escape(title),
+        "style": _page_file("viewer.css"),
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    before, after = (string.Template(part).substitute(fields) for part in _page_file("viewer.html").split("$result"))
+    with atomic.writing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(itertools.chain([before], _result(poses, video_name), [after]))
 
 
 def _page_file(name: str) -> str:
@@ -45,15 +47,18 @@ def _packed(values: ArrayLike, dtype: str) -> str:
     return base64.b64encode(np.asarray(values).astype(dtype).tobytes()).decode()
 
 
-def _result(poses: Poses, video_name: str | None) -> dict[str, Any]:
-    """What `result.js` unpacks. Rows go by frame; joints are whole millimetres from the pelvis, to halve the page."""
-    poses = poses.take(np.argsort(poses.frame, kind="stable"))
-    joints, colours = scene.world_joints(poses), track_colours(poses)
+def _result(poses: Poses, video_name: str | None) -> Iterator[str]:
+    """The JSON that `result.js` unpacks, in pieces: an hour of a crowd is hundreds of megabytes.
+
+    It holds numbers, base64 and a quoted URL, so nothing in it can end the tag. Rows go by frame; joints are whole
+    millimetres from the pelvis, to halve the page.
+    """
+    order, colours = np.argsort(poses.frame, kind="stable"), track_colours(poses)
     people = [
         {"id": str(track), "colour": colours[track], "frames": poses.frame[rows[[0, -1]]].tolist()}
         for track, rows in poses.tracks()
     ]
-    return {
+    small = {
         "people": people,
         "bones": skeleton.BONES.tolist(),
         "cameraOutline": camera_outline(poses).round(4).tolist(),
@@ -61,9 +66,22 @@ def _result(poses: Poses, video_name: str | None) -> dict[str, Any]:
         "pictureSize": picture_size(poses.image_size),
         "timestamps": _packed(poses.timestamps, "<f8"),
         "cameras": _packed(scene.camera_to_world(poses)[:, :3], "<f4"),
-        "firstRows": _packed(np.searchsorted(poses.frame, np.arange(len(poses.timestamps) + 1)), "<u4"),
-        "person": _packed(np.searchsorted(list(colours), poses.track_id), "<u4"),
-        "seen": _packed((poses.confidence > 0) @ (1 << np.arange(skeleton.NUM_JOINTS)), "<u4"),
-        "pelvis": _packed(joints[:, 0], "<f4"),
-        "offsets": _packed(np.round(1000 * (joints - joints[:, :1])).clip(-32767, 32767), "<i2"),
+        "firstRows": _packed(np.searchsorted(poses.frame[order], np.arange(len(poses.timestamps) + 1)), "<u4"),
     }
+    yield json.dumps(small).removesuffix("}")
+
+    def offsets(rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, "m 17 3"]:
+        joints = scene.world_joints(poses, rows)
+        return np.round(1000 * (joints - joints[:, :1])).clip(-32767, 32767)
+
+    columns: dict[str, tuple[Callable[[Int[np.ndarray, "m"]], ArrayLike], str]] = {
+        "person": (lambda rows: np.searchsorted(list(colours), poses.track_id[rows]), "<u4"),
+        "seen": (lambda rows: (poses.confidence[rows] > 0) @ (1 << np.arange(skeleton.NUM_JOINTS)), "<u4"),
+        "pelvis": (lambda rows: scene.world_joints(poses, rows)[:, 0], "<f4"),
+        "offsets": (offsets, "<i2"),
+    }
+    for name, (values, dtype) in columns.items():
+        yield f', "{name}": "'
+        yield from (_packed(values(order[block]), dtype) for block in blocks(len(order)))
+        yield '"'
+    yield "}"

@@ -12,6 +12,7 @@ STOREY_M = 0.4
 """Feet that are this far above the lowest ones are on something else than the floor, or in the air."""
 EMPTY_SHOT_CAMERA_HEIGHT_M = 1.5
 _LOWEST_QUANTILE = 0.1
+_ENOUGH_ROWS = 200_000
 _OPTICAL_AXIS = np.array([0.0, 0.0, 1.0])
 
 
@@ -25,10 +26,13 @@ def level(poses: Poses) -> Poses:
     transforms = np.tile(np.eye(4), (count, 1, 1))
     fps = 1 / float(np.median(np.diff(poses.timestamps))) if count > 1 else 1.0
     for frames, rows in poses_by_shot(poses):
+        stride = 1 + len(rows) // _ENOUGH_ROWS
+        if len(thinned := rows[poses.frame[rows] % stride == 0]):
+            rows = thinned
         rotation = camera_to_shot[poses.frame[rows]]
         joints, confidence = poses.joints[rows] @ rotation.mT, poses.confidence[rows]
         votes = None if poses.up is None else np.einsum("nij,nj->ni", rotation, poses.up[rows])
-        up = vertical.find_up(joints, confidence, poses.track_id[rows], votes, fps=fps)
+        up = vertical.find_up(joints, confidence, poses.track_id[rows], votes, fps=fps / stride)
         transforms[frames, :3, :3] = vertical.upright_axes(up, ahead=_OPTICAL_AXIS) @ camera_to_shot[frames]
         transforms[frames, 2, 3] = -floor_height(joints @ up, confidence) if len(rows) else EMPTY_SHOT_CAMERA_HEIGHT_M
     return poses.replace(camera_to_world=transforms)

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from gntcn_jax.errors import InputError
-from gntcn_jax.records import Poses
+from gntcn_jax.records import Poses, Rows
 
 
 def camera_to_world(poses: Poses) -> Float[np.ndarray, "t 4 4"]:
@@ -14,7 +14,7 @@ def camera_to_world(poses: Poses) -> Float[np.ndarray, "t 4 4"]:
     return poses.camera_to_world
 
 
-def world_joints(poses: Poses) -> Float[np.ndarray, "n 17 3"]:
-    """Every row's joints in the world frame, in metres."""
-    transforms = camera_to_world(poses).astype(np.float32)[poses.frame]
-    return poses.joints @ transforms[:, :3, :3].mT + transforms[:, None, :3, 3]
+def world_joints(poses: Poses, rows: Rows = slice(None)) -> Float[np.ndarray, "n 17 3"]:
+    """The joints of `rows`, by default all, in the world frame, in metres."""
+    transforms = camera_to_world(poses)[poses.frame[rows]].astype(np.float32)
+    return poses.joints[rows] @ transforms[:, :3, :3].mT + transforms[:, None, :3, 3]

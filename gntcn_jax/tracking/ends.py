@@ -1,11 +1,13 @@
 """What is known of a person at the moment that their track stops or starts."""
 
+import itertools
 from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
+from gntcn_jax.records import BLOCK_ROWS
 from gntcn_jax.skeleton import MIRRORED_JOINTS
 from gntcn_jax.tracking.sightings import Sightings, unit
 
@@ -57,8 +59,17 @@ class Ends(NamedTuple):
 def describe(sightings: Sightings, track: Int[np.ndarray, "n"], end_rows: Int[np.ndarray, "k"]) -> Ends:
     """The state of tracks 0 to k - 1 at `end_rows`, which are their first rows or their last."""
     time, axes = sightings.time[end_rows], sightings.axes[end_rows]
-    near = np.abs(sightings.time - time[track]) <= _WINDOW_S
-    seen, track = sightings.take(near), track[near]
+    near = np.flatnonzero(np.abs(sightings.time - time[track]) <= _WINDOW_S)
+    near = near[np.argsort(track[near], kind="stable")]
+    bounds = np.r_[np.unique(track[near[::BLOCK_ROWS]]), len(end_rows)]  # whole tracks, a block of rows at a time
+    groups = zip(itertools.pairwise(bounds), np.split(near, track[near].searchsorted(bounds[1:-1])), strict=True)
+    parts = [_describe(sightings.take(rows), track[rows] - a, time[a:b], axes[a:b]) for (a, b), rows in groups]
+    return Ends._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _describe(
+    seen: Sightings, track: Int[np.ndarray, "n"], time: Float[np.ndarray, "k"], axes: Float[np.ndarray, "k 3 3"]
+) -> Ends:
     lag = (seen.time - time[track])[:, None]
     samples = np.minimum(seen.duration[:, None] / _NOISE_MEMORY_S, 1)
 

@@ -6,9 +6,9 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from gntcn_jax.camera import Camera
-from gntcn_jax.records import Keypoints
+from gntcn_jax.records import Keypoints, blocks
 from gntcn_jax.tracking import joining, tracklets
-from gntcn_jax.tracking.sightings import Sightings, locate
+from gntcn_jax.tracking.sightings import Sightings, frame_durations, locate
 
 TWIN_M = 0.09
 """Two skeletons whose joints lie this close in a frame, on average, are one person."""
@@ -26,48 +26,50 @@ def link(keypoints: Keypoints, camera: Camera) -> Keypoints:
     Ids that come in are taken as the detector's tracklets. Phantoms, second skeletons on one person and rows without
     a seen joint are left out; the rest come back ordered by frame and identity.
     """
-    keypoints = keypoints.take(_seen_rows(keypoints))
-    if not len(keypoints.frame):
-        return keypoints.replace(track_id=np.zeros(0, int))
-    sightings = locate(keypoints, camera)
+    seen = _seen_rows(keypoints)
+    frame, durations = keypoints.frame[seen], frame_durations(keypoints, seen)
     shot = np.zeros(len(keypoints.timestamps), int) if keypoints.shot is None else keypoints.shot
     cuts = [0, *np.flatnonzero(np.diff(shot)) + 1, len(shot)]
 
-    track = np.full(len(keypoints.frame), -1)
+    track = np.full(len(seen), -1)
     for start, stop in itertools.pairwise(cuts):
-        rows = np.arange(*np.searchsorted(keypoints.frame, [start, stop]))
+        rows = np.arange(*np.searchsorted(frame, [start, stop]))
         if len(rows):
-            given = None if keypoints.track_id is None else keypoints.track_id[rows]
-            kept, joined = _link_shot(sightings.take(rows), given, shot_s=np.ptp(keypoints.timestamps[start:stop]))
+            given = None if keypoints.track_id is None else keypoints.track_id[seen[rows]]
+            shot_s = np.ptp(keypoints.timestamps[start:stop])
+            kept, joined = _link_shot(locate(keypoints, camera, seen[rows], durations), given, shot_s=shot_s)
             track[rows[kept]] = rows[0] + joined
 
     rows = np.flatnonzero(track >= 0)
     _, first_rows, track = np.unique(track[rows], return_index=True, return_inverse=True)
     identity = first_rows.argsort().argsort()[track]
-    order = np.lexsort((identity, keypoints.frame[rows]))
-    return keypoints.take(rows[order]).replace(track_id=identity[order])
+    order = np.lexsort((identity, frame[rows]))
+    return keypoints.take(seen[rows[order]]).replace(track_id=identity[order])
 
 
 def _seen_rows(keypoints: Keypoints) -> Int[np.ndarray, "m"]:
     """The rows with a seen joint, by frame and from left to right, whatever order they came in."""
-    pixels, confidence = keypoints.joints()
-    rows = np.flatnonzero(confidence.any(1))
-    x, y = (np.vecmat(confidence, pixels)[rows] / confidence[rows].sum(1, keepdims=True)).T
-    return rows[np.lexsort((confidence[rows].sum(1), y, x, keypoints.frame[rows]))]
+    rows, keys = np.flatnonzero(keypoints.sighted()), []
+    for block in blocks(len(rows)):
+        pixels, confidence = keypoints.joints(rows[block])
+        total = confidence.sum(1, keepdims=True)
+        keys.append(np.hstack([total, (np.vecmat(confidence, pixels) / total)[:, ::-1]]))
+    return rows[np.lexsort((*np.concatenate(keys).T, keypoints.frame[rows]))]
 
 
 def _link_shot(
-    sightings: Sightings, tracklet: Int[np.ndarray, "n"] | None, *, shot_s: float
+    seen: Sightings, tracklet: Int[np.ndarray, "n"] | None, *, shot_s: float
 ) -> tuple[Int[np.ndarray, "m"], Int[np.ndarray, "m"]]:
     """The rows to keep, and their tracks' numbers, which are less than n."""
-    rows = np.flatnonzero(tracklets.clearance(sightings, sightings.confidence.sum(1)) > TWIN_M)
-    seen = sightings.take(rows)
+    rows = np.flatnonzero(tracklets.clearance(seen, seen.confidence.sum(1)) > TWIN_M)
+    seen = seen.take(rows)
     track = joining.join(
         seen, tracklets.follow(seen) if tracklet is None else tracklets.unbroken(tracklet[rows], seen.frame)
     )
     by_confidence = np.argsort(-seen.confidence.sum(1), kind="stable")
     best = by_confidence[np.unique((seen.frame * len(rows) + track)[by_confidence], return_index=True)[1]]
-    kept = best[_real(seen.take(best), track[best], shot_s=shot_s)]
+    seen = seen.take(best)
+    kept = best[_real(seen, track[best], shot_s=shot_s)]
     return rows[kept], track[kept]
 
 

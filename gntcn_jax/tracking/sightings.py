@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import skeleton
 from gntcn_jax.camera import Camera, look_at
-from gntcn_jax.records import Keypoints
+from gntcn_jax.records import Keypoints, blocks
 
 # The shoulders' width and their distance from the nose give a close-up its size. They are often foreshortened.
 _SEGMENTS = np.concatenate([skeleton.SIZE_SEGMENTS, [(11, 14), (9, 11), (9, 14)]])
@@ -42,27 +42,40 @@ class Sightings(NamedTuple):
         return type(self)(*(column[rows] for column in self))
 
 
-def locate(keypoints: Keypoints, camera: Camera) -> Sightings:
-    """The sightings of `keypoints`, whose rows must be in order of time and have a seen joint each."""
-    pixels, confidence = keypoints.joints()
+def locate(
+    keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "n"], durations: Float[np.ndarray, "t"]
+) -> Sightings:
+    """The sightings of `rows`, which must be in order of time and have a seen joint each."""
+    empty = _locate(keypoints, camera, rows[:0], durations)
+    whole = Sightings._make(np.empty((len(rows), *column.shape[1:]), column.dtype) for column in empty)
+    for block in blocks(len(rows)):
+        for column, values in zip(whole, _locate(keypoints, camera, rows[block], durations), strict=True):
+            column[block] = values
+    return whole
+
+
+def _locate(
+    keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "n"], durations: Float[np.ndarray, "t"]
+) -> Sightings:
+    frame, (pixels, confidence) = keypoints.frame[rows], keypoints.joints(rows)
     directions = unit(camera.rays(pixels)).astype(np.float32)
     axes = look_at(np.einsum("nj,njk->nk", confidence, directions))
     if keypoints.camera_rotation is not None:
-        first_from_camera = keypoints.camera_rotation[keypoints.frame].astype(np.float32)
+        first_from_camera = keypoints.camera_rotation[frame].astype(np.float32)
         directions, axes = directions @ first_from_camera.mT, axes @ first_from_camera.mT
     distance, distance_weight = apparent_distance(directions, confidence)
     middle = np.vecmat(confidence, pixels) / confidence.sum(1, keepdims=True)
     return Sightings(
-        keypoints.frame,
-        keypoints.timestamps[keypoints.frame],
-        _durations(keypoints),
+        frame,
+        keypoints.timestamps[frame],
+        durations[frame],
         directions,
         confidence,
         distance,
         distance_weight,
         np.minimum(middle, keypoints.image_size - middle).min(1) / camera.fx * distance,
         axes,
-        _parts(np.zeros((len(pixels), 0)) if keypoints.appearance is None else keypoints.appearance),
+        _parts(np.zeros((len(pixels), 0)) if keypoints.appearance is None else keypoints.appearance[rows]),
     )
 
 
@@ -89,9 +102,9 @@ def _parts(appearance: Float[np.ndarray, "n features"]) -> Float[np.ndarray, "n 
     return np.pad(appearance, ((0, 0), (0, features % 2))).reshape(rows, 2, (features + 1) // 2)
 
 
-def _durations(keypoints: Keypoints) -> Float[np.ndarray, "n"]:
-    """The time from each row's frame to the nearest other. Another tool may have run on every few frames only."""
-    frames = np.unique(keypoints.frame)
+def frame_durations(keypoints: Keypoints, rows: Int[np.ndarray, "n"]) -> Float[np.ndarray, "t"]:
+    """The time from each frame to the nearest other. Another tool may have given `rows` for every few frames only."""
+    frames = np.unique(keypoints.frame[rows])
     stride = np.median(np.diff(frames)) if len(frames) > 1 and keypoints.track_id is None else 1
     steps = np.diff(keypoints.timestamps, prepend=-np.inf, append=np.inf)
-    return np.minimum(stride * np.minimum(steps[:-1], steps[1:])[keypoints.frame], _LONGEST_DURATION_S)
+    return np.minimum(stride * np.minimum(steps[:-1], steps[1:]), _LONGEST_DURATION_S)

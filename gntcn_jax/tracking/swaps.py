@@ -37,19 +37,18 @@ def mend_swaps(keypoints: Keypoints) -> Keypoints:
 
     `keypoints` must have identities. Rows keep their order.
     """
-    pixels, confidence = keypoints.joints()
-    plane = pixels / max(keypoints.image_size)
-    swapped = np.zeros((len(pixels), len(_PARTS) + 1), bool)
+    swapped = np.zeros((len(keypoints.frame), len(_PARTS) + 1), bool)
     for _, rows in keypoints.tracks():
         if len(rows) >= 3:
-            time = keypoints.timestamps[keypoints.frame[rows]]
-            swapped[rows, :_FACE] = _swapped_parts(time, plane[rows], confidence[rows])
+            time, (pixels, confidence) = keypoints.timestamps[keypoints.frame[rows]], keypoints.joints(rows)
+            swapped[rows, :_FACE] = _swapped_parts(time, pixels / max(keypoints.image_size), confidence)
     swapped[:, _FACE] = swapped[:, _PARTS.index("shoulder")] & swapped[:, _PARTS.index("hip")]
 
-    rows, points = np.arange(len(pixels))[:, None], _sources(skeleton.layout_points(keypoints.skeleton), swapped)
-    fields = {"keypoints": keypoints.keypoints[rows, points], "confidence": keypoints.confidence[rows, points]}
-    if keypoints.bone_confidence is not None:
-        fields["bone_confidence"] = keypoints.bone_confidence[rows, _sources(skeleton.JOINT_NAMES[1:], swapped)]
+    rows, points, fields = np.flatnonzero(swapped.any(1)), skeleton.layout_points(keypoints.skeleton), {}
+    for field, names in (("keypoints", points), ("confidence", points), ("bone_confidence", skeleton.JOINT_NAMES[1:])):
+        if (values := getattr(keypoints, field)) is not None:
+            fields[field] = values.copy()
+            fields[field][rows] = values[rows[:, None], _sources(names, swapped[rows])]
     return keypoints.replace(**fields)
 
 

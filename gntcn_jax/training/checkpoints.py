@@ -33,15 +33,23 @@ def resume(checkpoints: ocp.CheckpointManager, fresh: State, config: TrainConfig
     """The newest step and its state; or 0 and `fresh`, if there is no checkpoint."""
     if (step := checkpoints.latest_step()) is None:
         return 0, fresh
-    stored, wanted = _plain(TrainConfig()) | _run(checkpoints, step)["config"], _plain(config)
+    stored, wanted = _plain(_config(checkpoints, step)), _plain(config)
     if changed := [name for name in wanted if name not in _FREE_TO_CHANGE and stored[name] != wanted[name]]:
         raise InputError(
             f"{checkpoints.directory} belongs to a run with another {', '.join(changed)}; "
-            "give the same config to resume it, or another --workdir"
+            "leave out --config to resume it, or give another --workdir"
         )
     items = {name: ocp.args.StandardRestore(value) for name, value in fresh._asdict().items()}
     restored = checkpoints.restore(step, args=ocp.args.Composite(**items))
     return step, State(restored["params"], restored["optimizer"])
+
+
+def stored_config(workdir: Path) -> TrainConfig | None:
+    """That of the newest checkpoint, if there is one."""
+    if not (workdir / "checkpoints").is_dir():
+        return None
+    with manager(workdir, writing=False) as checkpoints:
+        return None if (step := checkpoints.latest_step()) is None else _config(checkpoints, step)
 
 
 def export(workdir: Path, step: int | None = None) -> weights.Weights:
@@ -60,6 +68,14 @@ def export(workdir: Path, step: int | None = None) -> weights.Weights:
 
 def _run(checkpoints: ocp.CheckpointManager, step: int) -> dict[str, Any]:
     return checkpoints.restore(step, args=ocp.args.Composite(run=ocp.args.JsonRestore()))["run"]
+
+
+def _config(checkpoints: ocp.CheckpointManager, step: int) -> TrainConfig:
+    """A field that the checkpoint predates has its default, which is how training went before it."""
+    stored = _run(checkpoints, step)["config"]
+    fields: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+    fields["model"] = weights.parse_config(stored["model"])
+    return TrainConfig(**fields)
 
 
 def _plain(config: TrainConfig) -> dict[str, Any]:

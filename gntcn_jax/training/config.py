@@ -30,6 +30,8 @@ class TrainConfig:
     """Each row is filled with pieces of motion, each with a camera of its own."""
     shortest_piece: int = 24
     """Piece lengths are log-uniform from here to 1.25 rows. Short ones bring more variety into a batch."""
+    stills: int = 0
+    """Unrelated poses of motion capture per row, for the GCNs alone. One teaches as much as many frames of a motion."""
 
     steps: int = 5_000
     epochs: float = 0.0

@@ -1,8 +1,18 @@
 """Random numbers with structure in time."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
 import numpy as np
 import scipy.signal
 from jaxtyping import Bool, Float
+
+_T = TypeVar("_T")
+
+
+def pick(rng: np.random.Generator, shares: Mapping[_T, float]) -> _T:
+    """One of the keys, whose shares add up to 1."""
+    return list(shares)[np.cumsum(list(shares.values()))[:-1].searchsorted(rng.random())]
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

@@ -36,7 +36,7 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
     if config.epochs:
         frames = config.epochs * sum(sampler.steps for sampler in samplers)
         config = dataclasses.replace(config, steps=math.ceil(frames / (config.rows * config.row_frames)))
-    config, params = _initial(config)
+    config, params = _initial(config, checkpoints.stored_config(workdir))
     validate = _validation(config, load)
 
     with checkpoints.manager(workdir) as saved, _writer(workdir) as writer:
@@ -44,7 +44,7 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
             saved, step.State(params, jax.jit(step.optimizer(config).init)(params)), config
         )
         _log.info("training steps %d to %d on %d devices", start, config.steps, jax.device_count())
-        state, update, recent = _replicate(state), step.train_step(config), []
+        state, update, recent = step.replicate(state), step.train_step(config), []
         rows = batches.Rows(samplers, config.shares, config, config.seed)
         stream = batches.batches(rows, config, start=start, stop=config.steps)
         for done, batch in enumerate(
@@ -64,8 +64,10 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
     return checkpoints.export(workdir)
 
 
-def _initial(config: TrainConfig) -> tuple[TrainConfig, network.Params]:
-    if not config.init_from:
+def _initial(config: TrainConfig, stored: TrainConfig | None) -> tuple[TrainConfig, network.Params]:
+    if stored and config.init_from:  # the weights that it started from may have changed since, or be gone
+        config = dataclasses.replace(config, model=stored.model)
+    if stored or not config.init_from:
         return config, network.initialiser(config.model)(jax.random.key(config.seed))
     start = weights.load(None if config.init_from == "shipped" else Path(config.init_from).expanduser())
     return dataclasses.replace(config, model=start.config), start.params
@@ -81,10 +83,6 @@ def _validation(
     fixed = list(batches.batches(rows, dataclasses.replace(config, workers=0), start=0, stop=config.validation_batches))
     evaluate = step.validation_step(config)
     return lambda params: _mean([evaluate(params, batch) for batch in fixed])
-
-
-def _replicate(tree: Any) -> Any:
-    return jax.pmap(lambda copy: copy)(jax.tree.map(lambda x: np.stack([x] * jax.local_device_count()), tree))
 
 
 def _first_copy(tree: Any) -> Any:

@@ -10,7 +10,15 @@ from gntcn_jax.models.network import GnTcn, Params
 from gntcn_jax.training.batches import Batch
 
 Metrics = dict[str, Float[Array, ""]]
-_DISTANCE_WEIGHTS = {"gcn": 0.3, "pose": 1.0, "pose_motion": 2.0, "root": 1.0, "velocity": 1.0, "up": 0.1}
+_DISTANCE_WEIGHTS = {
+    "gcn": 0.3,
+    "stills": 1.0,
+    "pose": 1.0,
+    "pose_motion": 2.0,
+    "root": 1.0,
+    "velocity": 1.0,
+    "up": 0.1,
+}
 
 
 def squared(error: Float[Array, "*batch axes"]) -> Float[Array, ""]:
@@ -44,6 +52,8 @@ def loss_and_metrics(params: Params, model: GnTcn, batch: Batch, kind: str) -> t
     }
     if outputs.gcn_pose is not None:
         errors["gcn"] = outputs.gcn_pose - pose
+        if stills := batch.stills:
+            errors["stills"] = bound.per_frame(stills.inputs)[0] - (stills.joints - stills.joints[..., :1, :])
     if kind == "squared":
         errors["root"] = (outputs.root - root) / batch.inputs.focal[..., None]  # along z, the paper's Z/f
         terms = {name: squared(error) for name, error in errors.items()}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
+import numpy as np
 import optax
 from flax import traverse_util
 
@@ -52,6 +53,11 @@ def _hidden_matrices(params: Params) -> optax.Params:
         return optax.contrib.MuonDimensionNumbers() if getattr(value, "ndim", 0) == 2 and "output" not in path else None
 
     return traverse_util.path_aware_map(axes, params)
+
+
+def replicate(state: State) -> State:
+    """A copy on each local device."""
+    return jax.pmap(lambda copy: copy)(jax.tree.map(lambda x: np.stack([x] * jax.local_device_count()), state))
 
 
 def train_step(config: TrainConfig) -> Callable[[State, Batch], tuple[State, losses.Metrics]]:

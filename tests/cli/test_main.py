@@ -110,6 +110,7 @@ def test_keypoints_of_a_part_of_a_video_are_drawn_on_that_part(folder):
         (["lift", "absent.npz", "--out=a/b"], "absent.npz"),
         (["run", "absent.mp4", "--out=out"], "absent.mp4"),
         (["run", LIFT[1], "--out=out"], "in put é.npz"),
+        (["run", "--out=out"], "takes one VIDEO or more"),
         (["export", LIFT[1], "--out=x.csv"], "lacks the arrays"),
         (["fly"], "one of demo, run, lift, export"),
         (LIFT[:2], "needs --out"),

@@ -29,5 +29,5 @@ def test_a_neighbour_is_painted_over_but_not_the_person():
     pixels = np.full((256, 256, 3), 0.5, np.float32)
     pixels[:, 130:160], pixels[:, 110:140] = 0, 1
     painted = crops.painted_over(pixels, others, own / np.float32(255))
-    np.testing.assert_allclose(painted[:, 110:140], 1)
+    np.testing.assert_allclose(painted[:, 110:140], 1, atol=1e-4)
     np.testing.assert_allclose(painted[:, 140:], 0.5, atol=0.01)

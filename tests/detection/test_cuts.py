@@ -12,9 +12,9 @@ WHITE = np.full_like(A, 255)
 
 def found(images):
     frames = [Frame(index / 30, image) for index, image in enumerate(images)]
-    shots, yielded = zip(*cuts.numbered(frames), strict=True)
+    flags, yielded = zip(*cuts.flagged(frames), strict=True)
     assert list(yielded) == frames
-    return np.flatnonzero(np.diff(shots, prepend=0)).tolist()
+    return np.flatnonzero(flags).tolist()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Laws of lifting, with the shipped weights."""
 
+import jax
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -68,8 +69,12 @@ def test_chunk_size_and_padding_change_nothing():
     joints = synthetic.walk(1700, velocity=(0.02, 0.05))
     joints += np.random.default_rng(0).normal(0, 0.02, joints.shape)
     inputs, _ = normalise.normalise(joints, np.ones((1700, 17)), np.ones((1700, 16)), focal=1.0)
-    padded, chunked = (networks.predict(weights.load(), inputs, chunk_sizes=[size])[0] for size in (4096, 1000))
-    np.testing.assert_allclose(chunked, padded, atol=2e-5)
+    short = jax.tree.map(lambda field: field[:90], inputs)
+    (padded,), (alone,) = (networks.predict(weights.load(), [track], chunk_sizes=[4096]) for track in (inputs, short))
+    first, chunked, last = networks.predict(weights.load(), [short, inputs, short], chunk_sizes=[1024])
+    np.testing.assert_allclose(
+        np.concatenate([first, chunked, last]), np.concatenate([alone, padded, alone]), atol=2e-5
+    )
 
 
 @pytest.mark.parametrize("fusion", [False, True])

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import gntcn_jax
-from gntcn_jax import skeleton
+from gntcn_jax import skeleton, threads
 from gntcn_jax.camera import Camera
 from gntcn_jax.refinement import Weights, refine, solver
 from tests import synthetic
@@ -166,6 +166,7 @@ def test_a_failed_solve_keeps_the_track(caplog):
 
 def test_a_solve_that_raises_the_energy_costs_only_its_track(monkeypatch):
     descend, falls = solver._descend, iter([-1.0, 1.0])
+    monkeypatch.setattr(threads, "count", lambda: 1)
     monkeypatch.setattr(solver, "_descend", lambda *arguments: (descend(*arguments)[0], next(falls)))
     poses, keypoints = noisy(synthetic.walk(10), synthetic.walk(10, start=(1, 6)))
     changed = (refine(poses, keypoints).joints != poses.joints).any((1, 2))
@@ -174,6 +175,6 @@ def test_a_solve_that_raises_the_energy_costs_only_its_track(monkeypatch):
 
 def test_tracks_of_any_length_share_one_compilation():
     refine(*noisy(synthetic.walk(5)))
-    compiled = solver._descend._cache_size()
+    compiled = len(solver._descend.versions)
     refine(*noisy(synthetic.walk(300, fps=50), synthetic.walk(17, start=(1, 6)), fps=50, layout="coco17"))
-    assert solver._descend._cache_size() == compiled
+    assert len(solver._descend.versions) == compiled

@@ -32,7 +32,7 @@ def rows(example, config=CLEAN):
 def test_without_augmentation_the_input_is_the_projection_of_the_target(example):
     source = rows(example)
     for index in range(6):
-        inputs, joints, up, _ = source[index]
+        inputs, joints, up, *_ = source[index]
         assert inputs.pose.shape == (64, 17, 2)
         projected = joints[..., :2] / joints[..., 2:] / inputs.scale[:, None, None]
         np.testing.assert_allclose(inputs.pose[inputs.confidence > 0], projected[inputs.confidence > 0], atol=0.02)

@@ -8,13 +8,12 @@ import numpy as np
 from jaxtyping import Float
 
 from gntcn_jax import skeleton
+from gntcn_jax.checks import MAX_PEOPLE
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats.keypoints import identities, layouts, timeline
 from gntcn_jax.formats.keypoints.detections import Detections
 from gntcn_jax.records import Keypoints
 
-MAX_PEOPLE = 256
-"""In one frame."""
 _FPS_TOLERANCE = 0.01  # 29.97 is 30
 _FAR_OUTSIDE = 2  # image sizes from the image's centre
 
@@ -106,8 +105,8 @@ def _in_layout(
     return layout, points
 
 
-def check_pixels(seen: Float[np.ndarray, "m 2"]) -> None:
-    if seen.size and np.abs(seen).max() < 2:
+def check_pixels(points: Float[np.ndarray, "*batch 2"]) -> None:
+    if 0 < max(points.max(initial=0), -points.min(initial=0)) < 2:
         raise InputError("its coordinates all lie between -2 and 2, so they are normalised or in metres, not pixels")
 
 

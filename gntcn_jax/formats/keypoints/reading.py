@@ -33,8 +33,6 @@ from gntcn_jax.records import Keypoints
 from gntcn_jax.skeleton import layout_points
 
 MAX_TEXT_BYTES = 2**30
-MAX_HIDDEN_ROWS = 1_000_000
-"""The frames, summed over people, in which someone with an id is absent between two sightings. Lifting fills them."""
 
 
 def read(
@@ -186,12 +184,12 @@ def _agreeing(keypoints: Keypoints, flags: Flags) -> Keypoints:
         raise InputError(f"its skeleton is {keypoints.skeleton}, but --skeleton says {flags.skeleton}")
     flags.check_image_size(keypoints.image_size)
     flags.check_fps(keypoints.timestamps, "the file")
-    check_pixels(keypoints.keypoints[keypoints.confidence > 0])
+    check_pixels(keypoints.keypoints)
+    checks.people_per_frame(keypoints.frame)
     return keypoints
 
 
 def _check_hidden_rows(keypoints: Keypoints) -> None:
     if keypoints.track_id is not None:
-        hidden = sum(int(np.ptp(keypoints.frame[rows])) + 1 - len(rows) for _, rows in keypoints.tracks())
-        if hidden > MAX_HIDDEN_ROWS:
-            raise InputError(f"its people are absent for {hidden:,} frames in all; the limit is {MAX_HIDDEN_ROWS:,}")
+        spans = sum(int(np.ptp(keypoints.frame[rows])) + 1 for _, rows in keypoints.tracks())
+        checks.hidden_rows(spans, seen=len(keypoints.frame))

@@ -1,0 +1,100 @@
+"""How long the commands take, and how much memory."""
+
+import itertools
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from experiments.speed.peers import fastest
+from gntcn_jax import pipeline, skeleton
+from gntcn_jax.camera import Camera
+from gntcn_jax.formats import npz
+from gntcn_jax.formats.video import open_video
+from gntcn_jax.records import Keypoints, Poses
+from gntcn_jax.rendering import overlay
+from gntcn_jax.training import pieces
+
+GNTCN = (sys.executable, "-m", "gntcn_jax")
+_FPS, _IMAGE_SIZE = 30, (3840, 2160)
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_gb: float
+
+
+def usage(*command: str | Path) -> Usage:
+    """Of a whole process."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr is not None
+        errors, (_, status, resources) = process.stderr.read(), os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{command} failed:\n{errors[-2000:]}")
+    return Usage(time.perf_counter() - start, resources.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+def quickest(commands: Sequence[Sequence[str | Path]], repeats: int) -> list[float]:
+    """The seconds of each command's quickest run but the first. They take turns, to share the machine's moods."""
+    return np.min([[usage(*command).seconds for command in commands] for _ in range(1 + repeats)][1:], 0).tolist()
+
+
+def run(video: Path, out: Path) -> tuple[float, Poses]:
+    """The seconds from opening the video to the written poses, with the models loaded."""
+    runner = pipeline.Runner(render=False, overwrite=True)
+    return fastest(lambda: runner(video, out)), npz.read_poses(out / "poses.npz")
+
+
+def render(video: Path, poses: Poses, path: Path) -> float:
+    return fastest(lambda: overlay.write_overlay(open_video(video), poses, path))
+
+
+def transcode(video: Path, path: Path, times: int = 1) -> None:
+    """Decodes the video and encodes its frames as the overlay is encoded, `times` over."""
+    with av.open(str(path), "w") as target:
+        stream = target.add_stream("libx264", rate=_FPS, options=overlay.X264_OPTIONS)
+        stream.codec_context.thread_type, ticks = "AUTO", itertools.count()
+        stream.width, stream.height = open_video(video).image_size
+        for _ in range(times):
+            with av.open(str(video)) as source:
+                for frame in source.decode(video=0):
+                    frame.pts, frame.time_base, frame.pict_type = next(ticks), 1 / stream.codec_context.framerate, 0
+                    target.mux(stream.encode(frame))
+        target.mux(stream.encode())
+
+
+def crowd(source: pieces.Source, *, seconds: int, people: int, tracks: int) -> Keypoints:
+    """COCO keypoints, without ids, of `people` who stand in two rows and are replaced until there were `tracks`.
+
+    Each plays a captured motion forwards and backwards, under a pixel of noise.
+    """
+    rng, camera, count = np.random.default_rng(0), Camera.from_fov(_IMAGE_SIZE), seconds * _FPS
+    indices, turns = skeleton.layout_indices("coco17"), tracks // people
+    pixels = np.zeros((people, count, 17, 2), np.float32)
+    confidence = np.zeros((people, count, 17), np.float32)
+    for place, turn in np.ndindex(people, turns):
+        joints = source[rng.integers(len(source))]["joints"]
+        frames = slice(turn * count // turns, (turn + 1) * count // turns)
+        joints = np.pad(joints, ((0, frames.stop - frames.start), (0, 0), (0, 0)), "reflect")[
+            : frames.stop - frames.start
+        ]
+        # A newcomer stands in another row than the one who left, so that the tracker can tell.
+        spot = (2.0 * (place // 2 - (people - 1) // 2 / 2), 5.0 * (place % 2) - 5 + 2.5 * (turn % 2), 22)
+        seen = camera.project((joints - joints[:, :1] * (1, 1, 0))[..., [0, 2, 1]] * (1, -1, 1) + spot)[:, indices >= 0]
+        pixels[place, frames][:, indices[indices >= 0]] = seen + rng.standard_normal(seen.shape)
+        confidence[place, frames][:, indices[indices >= 0]] = 0.9
+    return Keypoints(
+        skeleton="coco17",
+        image_size=_IMAGE_SIZE,
+        timestamps=np.arange(count) / _FPS,
+        frame=np.tile(np.arange(count), people),
+        keypoints=pixels.reshape(-1, 17, 2),
+        confidence=confidence.reshape(-1, 17),
+    )
