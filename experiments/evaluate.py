@@ -12,7 +12,7 @@ from absl import flags
 
 from datasets import files
 from experiments import scoring
-from gntcn_jax import lifting, refinement
+from gntcn_jax import lifting, refinement, scene
 from gntcn_jax.camera import Camera
 from gntcn_jax.cli import binary
 from gntcn_jax.errors import InputError
@@ -29,7 +29,7 @@ _SOURCE = flags.DEFINE_string("source", None, "For --input=images: the folder of
 _MODEL_DIR = flags.DEFINE_string("model_dir", None, "For --input=images: the 2D detector's files, for use offline.")
 _WEIGHTS = flags.DEFINE_string("weights", None, "A weights file; else the shipped one.")
 _FUSION = flags.DEFINE_bool("fusion", False, "Carry people through occlusions with the velocity-TCN (Eq. 8).")
-_REFINE = flags.DEFINE_bool("refine", False, "Follow the networks with bundle adjustment.")
+_REFINE = flags.DEFINE_bool("refine", False, "Follow the networks with straightening and bundle adjustment.")
 _POSES = flags.DEFINE_string("poses", None, "A folder of SEQUENCE/poses.npz to score, in place of the networks.")
 _ADAPT_SPLIT = flags.DEFINE_string("adapt_split", None, "Fit a joint adaptation on this split.")
 _ADAPT_SEQUENCES = flags.DEFINE_list("adapt_sequences", [], "Fit a joint adaptation on these, and score the others.")
@@ -44,7 +44,7 @@ def predictor(path: Path | None, *, fusion: bool, refine: bool) -> scoring.Predi
 
     def predict(keypoints: Keypoints, camera: Camera) -> Poses:
         poses = lifting.lift(keypoints, camera, loaded, fusion=fusion)
-        return refinement.refine(poses, keypoints) if refine else poses
+        return refinement.refine(scene.straighten(poses), keypoints) if refine else poses
 
     return predict
 

@@ -14,7 +14,7 @@ CONFIG = TrainConfig(
     rows=8,
     shortest_piece=16,
     stills=256,
-    steps=12_000,
+    steps=10_000,
     learning_rate=4e-3,
     weight_decay=0.04,
 )

@@ -12,7 +12,7 @@ from gntcn_jax.detection.frames import Person
 from gntcn_jax.records import Keypoints
 
 FRAME_TYPE = np.dtype([("seconds", "f8"), ("shot", "i8"), ("rotation", "f8", (3, 3))])
-_MERGE_IOU = 0.15
+_MERGE_IOU, _MURKY = 0.15, 0.42
 
 
 @dataclasses.dataclass(eq=False)
@@ -20,7 +20,8 @@ class Numbering:
     """Gives people their final numbers.
 
     Where two skeletons merge into one, or one parts into two, the one that carries on may be either person's. So a
-    tracklet also ends where an overlapping one begins or ends.
+    tracklet also ends where an overlapping one begins or ends; and where it comes out of a murky stretch, in which it
+    may have slid onto a neighbour.
     """
 
     used: int = 0
@@ -30,6 +31,7 @@ class Numbering:
     def next_frame(self, now: dict[int, Person]) -> dict[int, Person]:
         changed = np.reshape([(self.before | now)[number].box for number in self.before.keys() ^ now.keys()], (-1, 4))
         kept = {n for n in now.keys() & self.before.keys() if (boxes.iou(now[n].box, changed) < _MERGE_IOU).all()}
+        kept -= {number for number in kept if self.before[number].clarity < _MURKY <= now[number].clarity}
         fresh = {number: self.used + index for index, number in enumerate(sorted(now.keys() - kept))}
         self.used, self.before = self.used + len(fresh), dict(now)
         self.final = {number: self.final[number] for number in kept} | fresh

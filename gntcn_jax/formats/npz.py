@@ -34,7 +34,8 @@ def opened(path: Path | str) -> Iterator[Mapping[str, np.ndarray]]:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError, RuntimeError) as error:
+        # The last is how zipfile refuses encryption and unknown methods.
         raise InputError(f"{path}: not a readable .npz of plain arrays ({error})") from None
 
 

@@ -1,6 +1,7 @@
 """The weights file: one `.npz` with the networks' config as JSON and an array per parameter."""
 
 import dataclasses
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -43,14 +44,20 @@ def load(path: Path | None = None) -> Weights:
             raise InputError(f"has format_version {version!r}, and this gntcn reads version {FORMAT_VERSION}")
         config = parse_config(json.loads(npz.text(arrays["config"])))
         flat = {name.removeprefix(_PREFIX): arrays[name] for name in arrays if name.startswith(_PREFIX)}
+        if any(value.dtype.kind != "f" for value in flat.values()):
+            raise InputError("holds weights that are no floating-point numbers")
         params = traverse_util.unflatten_dict({name: v.astype(np.float32) for name, v in flat.items()}, sep="/")
         if not all(np.isfinite(value).all() for value in flat.values()):
             raise InputError("holds weights that are not finite")
         if path is not None:  # tracing the model takes time, and the shipped file has a test
-            expected = jax.eval_shape(network.initialiser(config), jax.random.key(0))
-            if jax.tree.map(np.shape, params) != jax.tree.map(np.shape, expected):
+            if jax.tree.map(np.shape, params) != _shapes(config):
                 raise InputError("its parameters do not fit its own config")
         return Weights(config, params, npz.text(arrays["provenance"]))
+
+
+@functools.cache
+def _shapes(config: ModelConfig) -> network.Params:
+    return jax.tree.map(np.shape, jax.eval_shape(network.initialiser(config), jax.random.key(0)))
 
 
 def parse_config(fields: Any) -> ModelConfig:

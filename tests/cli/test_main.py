@@ -192,6 +192,7 @@ def test_the_demo_has_two_people_the_walker_nearer_and_its_keypoints_lift_to_the
     ("code", "absent"),
     [
         ("from gntcn_jax.cli.main import main; main(['--help']); main(['run', '--help'])", {"jax"}),
+        ("import gntcn_jax.pipeline", {"av", "cv2", "scipy.optimize"}),
         ("import gntcn_jax.pipeline", {"grain", "orbax", "tensorflow_datasets", "datasets", "experiments", "h5py"}),
     ],
 )

@@ -1,52 +1,19 @@
 """The loop, with a detector of coloured rectangles, which also shows that users can bring their own."""
 
 import dataclasses
+import random
+import time
 import weakref
 
 import numpy as np
 import pytest
 
-from gntcn_jax import detection, skeleton
-from gntcn_jax.camera import Camera
+from gntcn_jax import detection, skeleton, threads
 from gntcn_jax.detection import loop
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats.video import open_video
-from tests import clips, synthetic
-
-SIZE, BODY = (200, 120), np.array([24, 60])
-CAMERA = Camera.from_fov(SIZE)
-RED, BLUE = (255, 0, 0), (0, 0, 255)
-_FRONT = synthetic.walk(1, velocity=(0, 0))[0, :, :2]
-SHAPE = 0.05 + 0.9 * (_FRONT - _FRONT.min(0)) / np.ptp(_FRONT, axis=0)
-
-
-class Rectangles:
-    skeleton = "h36m17"
-
-    def __init__(self):
-        self.key_frames = 0
-
-    def boxes(self, image):
-        masks = [np.argwhere((np.abs(image.astype(int) - colour) < 8).all(-1))[:, ::-1] for colour in (RED, BLUE)]
-        return [np.r_[mask.min(0), mask.max(0) + 1] for mask in masks if len(mask) > BODY.prod() / 2]
-
-    def find(self, image):
-        self.key_frames += 1
-        return self.boxes(image)
-
-    def estimate(self, image, box, previous, others):
-        """Like a real detector, it locks onto whoever is nearest."""
-        near = min(self.boxes(image), key=lambda each: np.abs(each - box).sum(), default=None)
-        if near is None or np.abs(near - box).max() > BODY[0]:
-            return None
-        return detection.Sighting(near[:2] + SHAPE * (near[2:] - near[:2]), np.ones(17))
-
-
-def picture(*people, seed=0):
-    image = clips.texture(SIZE, seed) // 2 + 64
-    for left, colour in people:
-        image[30 : 30 + BODY[1], left : left + BODY[0]] = colour
-    return image
+from tests import clips
+from tests.rectangles import BLUE, BODY, CAMERA, RED, SHAPE, Rectangles, picture
 
 
 @pytest.fixture
@@ -165,3 +132,29 @@ def test_a_wrong_detector_is_named(detect):
         detect([picture((50, RED))], Short())
     with pytest.raises(InputError, match="unknown detector 'openpose'"):
         detect([picture()], "openpose")
+
+
+def test_restless_scenery_soon_stops_calling_for_key_frames_but_a_visitor_still_does(detect):
+    images = [picture((10, BLUE), *[(80, RED)] * (24 <= t <= 31)) for t in range(46)]
+    for t, image in enumerate(images):
+        image[5:15, 170:180] = 255 * (t // 5 % 2)
+    detector = Rectangles()
+    assert spans(detect(images, detector)) == [(0, 45, 46), (24, 31, 8)]
+    assert detector.key_frames < 8  # of ten chances
+
+
+def test_threads_change_nothing(detect, monkeypatch):
+    class Wary(Rectangles):
+        """Its result depends on where it is told that the others are."""
+
+        def estimate(self, image, box, previous, others):
+            time.sleep(0.002 * random.random())
+            seen = super().estimate(image, box, previous, others)
+            nudge = sum(other.keypoints.mean() for other in others) % 1
+            return seen and dataclasses.replace(seen, keypoints=seen.keypoints + nudge)
+
+    images = [picture((40 + 3 * t, RED), (130 - 3 * t, BLUE)) for t in range(30)]
+    in_turn = detect(images, Wary())
+    monkeypatch.setattr(threads, "count", lambda: 4)
+    Wary.thread_safe = True
+    np.testing.assert_array_equal(detect(images, Wary()).keypoints, in_turn.keypoints)

@@ -88,3 +88,32 @@ def test_importing_loads_no_detector():
         "import sys, gntcn_jax.detection.rotation; sys.exit('jax' in sys.modules or 'ai_edge_litert' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def estimated(views):
+    background = Background(Camera.from_fov(SIZE), SIZE)
+    for grey in views:
+        background.rotation(grey, NOBODY)
+    return background.lens.camera(SIZE)
+
+
+@pytest.mark.parametrize(("fov", "degrees"), [(41, (0, 20, 0)), (50, (9, -16, 0)), (74, (0, 24, 0))])
+def test_a_pan_tells_the_focal_length(fov, degrees):
+    truth = Camera.from_fov(SIZE, fov)
+    camera = estimated(view(turn, truth) for turn in pan(degrees, 30))
+    assert camera.source == "estimated"
+    assert camera.fx == pytest.approx(truth.fx, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        [view(turn) for turn in pan((0, 3, 0), 10)],
+        [view(turn) for turn in pan((0, 0, 60), 40)],
+        [WORLD[:240, left : left + 320].copy() for left in range(0, 200, 5)],
+        [view(turn, Camera.from_fov(SIZE, 50 - 0.7 * t)) for t, turn in enumerate(pan((0, 20, 0), 30))],
+    ],
+    ids=["hardly moving", "rolling", "travelling past a wall", "zooming"],
+)
+def test_other_motion_tells_no_focal_length(views):
+    assert estimated(views) is None

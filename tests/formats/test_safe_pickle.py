@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import safe_pickle
 
@@ -75,3 +76,11 @@ def test_npz_with_plain_and_object_arrays(tmp_path):
     arrays = safe_pickle.load_npz(tmp_path / "a.npz")
     np.testing.assert_equal(arrays["plain"], np.eye(2))
     np.testing.assert_equal(arrays["nested"].item(), {"S1": [np.ones(3)]})
+
+
+def test_objects_are_read_only_of_the_classes_given():
+    data = pickle.dumps([camera := Camera(1.0, 2.0, 3.0, 4.0)] * 2)
+    first, second = safe_pickle.loads(data, classes=[Camera])
+    assert first is second and first == camera
+    with pytest.raises(InputError, match=r"asks for gntcn_jax\.camera\.Camera"):
+        safe_pickle.loads(data)

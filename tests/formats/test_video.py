@@ -219,3 +219,40 @@ def test_a_pipe_is_refused_rather_than_waited_for(tmp_path):
 def test_bad_options(tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         open_video(clips.write(tmp_path / "a.mp4", counting(10)), **options)
+
+
+def with_exif_focal(jpeg, millimetres):
+    directory = struct.Struct("<H2HI2HI")  # of one entry
+    tiff = (
+        b"II*\0\x08\0\0\0"
+        + directory.pack(1, 0x8769, 4, 1, 26, 0, 0)
+        + directory.pack(1, 0xA405, 3, 1, millimetres, 0, 0)
+    )
+    return jpeg[:2] + b"\xff\xe1" + struct.pack(">H", len(tiff) + 8) + b"Exif\0\0" + tiff + jpeg[2:]
+
+
+def test_the_focal_length_comes_from_exif_or_apples_tag(tmp_path):
+    image = clips.texture((72, 48))
+    for millimetres in (0, 26):
+        (tmp_path / f"{millimetres}.jpg").write_bytes(
+            with_exif_focal(cv2.imencode(".jpg", image)[1].tobytes(), millimetres)
+        )
+    tag = {"com.apple.quicktime.camera.focal_length.35mm_equivalent": "26"}
+    options = {"movflags": "use_metadata_tags"}
+    clips.write(
+        tmp_path / "a.mov", [image], prepare=lambda stream: stream.container.metadata.update(tag), options=options
+    )
+    assert open_video(tmp_path / "0.jpg").camera is None
+    for name in ("26.jpg", "a.mov"):
+        camera = open_video(tmp_path / name).camera
+        assert (camera.fx, camera.source) == (pytest.approx(52), "estimated")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.y4m", b"YUV4MPEG2 W15000 H15000 F25:1\nFRAME\n"), ("a.pgm", b"P5 15000 15000 255\n" + bytes(99))],
+)
+def test_a_huge_picture_is_refused_by_its_header(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match="120 megapixels"):
+        open_video(tmp_path / name)

@@ -3,11 +3,13 @@
 import jax
 import numpy as np
 import pytest
+import scipy.interpolate
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import lifting, skeleton
 from gntcn_jax.camera import Camera
-from gntcn_jax.lifting import networks, normalise
+from gntcn_jax.errors import InputError
+from gntcn_jax.lifting import networks, normalise, resample
 from gntcn_jax.models import weights
 from gntcn_jax.training import bodies
 from tests import synthetic
@@ -122,3 +124,19 @@ def test_degenerate_keypoints_give_finite_poses(lift, pixel, joints):
 def test_nobody_gives_no_rows(lift):
     poses = lift(synthetic.keypoints(WALK, confidence=np.zeros((90, 17))))
     assert (poses.joints.shape, len(poses.timestamps)) == ((0, 17, 3), 90)
+
+
+def test_a_small_file_cannot_ask_for_days_of_poses(lift):
+    twice = synthetic.keypoints(WALK[:2])
+    with pytest.raises(InputError, match=r"lasts 16\.7 hours; the limit is 12"):
+        lift(twice.replace(timestamps=3.0 * np.arange(20_001), frame=[0, 20_000]))
+    with pytest.raises(InputError, match="absent for 1,099,999 frames"):
+        lift(twice.replace(timestamps=np.arange(1_100_001) / 1000, frame=[0, 1_100_000]))
+
+
+@pytest.mark.parametrize("frames", [2, 3, 4, 31])
+def test_results_come_back_on_the_natural_spline(frames):
+    grid = resample.Grid(times := np.arange(frames) / 60)
+    values = np.random.default_rng(0).normal(size=(frames // 2 + 1, 2, 3))
+    spline = scipy.interpolate.CubicSpline(np.arange(len(values)) / 30, values, bc_type="natural")
+    np.testing.assert_allclose(grid.restore(values), spline(times), atol=1e-9)

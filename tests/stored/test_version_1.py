@@ -7,8 +7,8 @@ import numpy as np
 
 from gntcn_jax import lifting
 from gntcn_jax.formats import npz
-from gntcn_jax.models import weights
-from gntcn_jax.training import checkpoints
+from gntcn_jax.models import network, weights
+from gntcn_jax.training import checkpoints, step
 
 STORED = Path(__file__).with_name("version_1")
 
@@ -25,3 +25,12 @@ def test_the_stored_checkpoint_still_exports_the_stored_weights():
     exported, stored = checkpoints.export(STORED), weights.load(STORED / "weights.npz")
     assert exported.config == stored.config
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-3, atol=1e-6), exported.params, stored.params)
+
+
+def test_the_stored_checkpoint_still_resumes_under_its_own_config():
+    config = checkpoints.stored_config(STORED)
+    params = network.initialiser(config.model)(jax.random.key(0))
+    with checkpoints.manager(STORED, writing=False) as saved:
+        done, state = checkpoints.resume(saved, step.State(params, step.optimizer(config).init(params)), config)
+    assert done == 30
+    jax.tree.map(np.testing.assert_array_equal, state.params, checkpoints.export(STORED).params)

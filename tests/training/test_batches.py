@@ -90,3 +90,18 @@ def test_runs_have_their_share_and_last():
     hidden = draws.runs(np.random.default_rng(0), (5000, 20), share=0.2, frames=10)
     assert hidden.mean() == pytest.approx(0.2, abs=0.02)
     assert (hidden[1:] != hidden[:-1]).mean() == pytest.approx(2 * 0.2 * 0.8 / 10, rel=0.1)
+
+
+def test_stills_are_projections_of_their_targets_each_from_a_side_of_its_own():
+    inputs, joints, *_ = rows(CAPTURED, dataclasses.replace(CLEAN, stills=200))[0].stills
+    projected = joints[..., :2] / joints[..., 2:] / inputs.scale[:, None, None]
+    np.testing.assert_allclose(inputs.pose[inputs.confidence > 0], projected[inputs.confidence > 0], atol=0.02)
+    across = np.sign(joints[:, 4, 0] - joints[:, 1, 0])
+    assert len(across) == 200 and 0.3 < (across[1:] != across[:-1]).mean() < 0.7
+
+
+def test_borrowed_arms_turn_with_the_trunk_and_leave_the_rest():
+    turned = WORLD[..., [1, 0, 2]] * (-1, 1, 1)
+    np.testing.assert_allclose(bodies.with_arms_of(turned, WORLD), WORLD, atol=1e-9)
+    changed = np.abs(bodies.with_arms_of(WORLD[::-1], WORLD) - WORLD).max((0, 2)) > 0.01
+    assert np.flatnonzero(changed).tolist() == [12, 13, 15, 16]

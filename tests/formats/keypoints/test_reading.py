@@ -179,3 +179,9 @@ def assert_read_or_refused(path):
         keypoints = read(path, **FLAGS)
         assert np.isfinite(keypoints.keypoints).all()
         assert len(keypoints.frame) <= 3
+
+
+def test_our_own_file_has_the_limit_on_people_too(tmp_path):
+    npz.write_keypoints(synthetic.keypoints(*[synthetic.walk(1)] * 257), tmp_path / "keypoints.npz")
+    with pytest.raises(InputError, match="frame 0 has 257 people; the limit is 256"):
+        read(tmp_path)
