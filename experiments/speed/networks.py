@@ -74,7 +74,7 @@ def matrix_product() -> float:
     """GFLOP/s in float32."""
     matrix, product = (
         jax.device_put(_random(_MATRIX_SIDE, _MATRIX_SIDE)),
-        jax.jit(lambda a: jax.lax.dot(a, a, "highest")),
+        jax.jit(lambda a: jax.lax.dot(a, a, precision="highest")),
     )
     return 2e-9 * _MATRIX_SIDE**3 / fastest(lambda: product(matrix).block_until_ready(), repeats=10)
 

@@ -9,7 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 from jaxtyping import Float, Shaped
 from scipy.special import expit
 
-from gntcn_jax import skeleton
+from gntcn_jax import skeleton, threads
 from gntcn_jax.detection import boxes, crops, detr, downloads
 from gntcn_jax.detection.crops import Crop, CroppedSighting, Silhouette
 from gntcn_jax.detection.detector import Box, Sighting
@@ -181,10 +181,10 @@ def _with_coarse_mask(model: bytes) -> bytes:
 
 
 class _Network:
-    """On one thread: a second one makes a crop only half as fast again."""
+    """On two threads at most: the cores are better spent on other people."""
 
     def __init__(self, model: bytes) -> None:
-        self._interpreter = Interpreter(model_content=model, num_threads=1)
+        self._interpreter = Interpreter(model_content=model, num_threads=min(threads.count(), 2))
         self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         outputs = {output["name"]: output["index"] for output in self._interpreter.get_output_details()}

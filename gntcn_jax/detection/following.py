@@ -51,6 +51,11 @@ class Tracklet:
     def box(self, frame: Frame) -> Box:
         return self.person.box + np.tile(self.shift(frame), 2)
 
+    def is_leaving(self, frame: Frame) -> bool:
+        """Whether the person is at the left or right edge of the picture, and on their way out."""
+        left, _, right, _ = self.box(frame)
+        return bool(left < 0 if self.velocity[0] < 0 else right > frame.image.shape[1])
+
     def surprise(self, person: Person, frame: Frame) -> float:
         """How far `person` is from where and how this one should appear. Above 1 it may be somebody else."""
         norm = np.linalg.norm(self.template)
@@ -99,14 +104,15 @@ class Follower:
 
     def advance(self, frame: Frame) -> None:
         """Follows everyone into the next frame."""
-        steps, kept = self._look_at_everyone(frame), []
+        steps, kept = self._look_at_everyone(frame), {}
         # Of two crops on one person, the one that expected this person stays.
         for tracklet, person in sorted(steps, key=lambda step: step[0].surprise(step[1], frame)):
             company = [other.person for other in self._followed.tracklets if other is not tracklet]
             if not _is_among(person, frame.people.values()) and (moved := self._step(tracklet, person, frame, company)):
-                kept.append(moved)
-        self._followed.lost_someone |= len(kept) < len(self._followed.tracklets)
-        self._followed.tracklets = kept
+                kept[tracklet] = moved
+        lost = (tracklet for tracklet in self._followed.tracklets if tracklet not in kept)
+        self._followed.lost_someone |= not all(tracklet.is_leaving(frame) for tracklet in lost)
+        self._followed.tracklets = list(kept.values())
 
     def review(self, recent: Sequence[Frame]) -> None:
         """Makes the last frame a key frame: drops phantoms, and follows newcomers back through the frames before."""

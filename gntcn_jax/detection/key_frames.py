@@ -12,7 +12,7 @@ from gntcn_jax.detection.frames import Frame
 CHECK_EVERY_S, KEY_EVERY_S = 0.5, 2.0
 """A key frame comes after the first if anything calls for one, and after the second in any case."""
 SLACK_S = 1e-3
-_CHANGED_LEVELS, _CHANGED_PIXELS, _PATIENT_PIXELS = 25, 20, 60
+_CHANGED_LEVELS, _CHANGED_PIXELS, _PATIENT_PIXELS = 25, 20, 100
 _RESTLESS_REACH, _RESTLESS_KEYS = np.ones((15, 15), np.uint8), 3
 _MOST_RESTLESS = 0.02
 

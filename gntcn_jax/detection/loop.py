@@ -72,7 +72,7 @@ def detect(
             _log.warning(f"{video.path}: carrying on after frame {seen}")
         with (
             contextlib.closing(_frames(video, rows.frame_count)) as frames,
-            ThreadPoolExecutor(threads.count()) as pool,
+            ThreadPoolExecutor(max(threads.count() // 2, 2)) as pool,
             ThreadPoolExecutor(1) as recorder,
         ):
             loop = _Loop(detector, pool, recorder, shot, rows)
@@ -132,8 +132,11 @@ class _Loop:
             self._record(recent.popleft())
 
     def end_shot(self) -> None:
-        if self.recent and (self.shot.key is None or self.shot.key.seconds < self.recent[-1].seconds):
-            self._review()
+        if self.recent and (key := self.shot.key):
+            age = (last := self.recent[-1]).seconds - key.seconds
+            called_for = self.shot.followed.unsure or key.is_stale(last, patient=False)
+            if age > key_frames.CHECK_EVERY_S or (age > 0 and called_for):
+                self._review()
         while self.recent:
             self._record(self.recent.popleft())
         self.wait()

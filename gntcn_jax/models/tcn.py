@@ -33,8 +33,24 @@ class TemporalConv(nn.Module):
         self, values: Float[Array, "*batch t inputs"], segment: Int[Array, "*batch t"]
     ) -> Float[Array, "*batch t width"]:
         first = 1 - self.kernel if self.causal else -(self.kernel // 2)
-        taps = [shift(values, segment, self.dilation * (first + tap)) for tap in range(self.kernel)]
-        return nn.Dense(self.width)(jnp.concatenate(taps, -1))
+        offsets = [self.dilation * (first + tap) for tap in range(self.kernel)]
+        if values.shape[-1] < self.width:
+            return nn.Dense(self.width)(jnp.concatenate([shift(values, segment, each) for each in offsets], -1))
+        kernels, bias = _Taps(self.kernel, self.width, name="Dense_0")(values.shape[-1])
+        # The same sum, but shifting the products takes one pass over memory, and shifting the values three.
+        return sum(shift(values @ kernel, segment, each) for kernel, each in zip(kernels, offsets, strict=True)) + bias
+
+
+class _Taps(nn.Module):
+    """The parameters of an `nn.Dense` over taps that lie side by side."""
+
+    taps: int
+    width: int
+
+    @nn.compact
+    def __call__(self, inputs: int) -> tuple[list[Float[Array, "inputs width"]], Float[Array, "width"]]:
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), (self.taps * inputs, self.width))
+        return jnp.split(kernel, self.taps), self.param("bias", nn.initializers.zeros, (self.width,))
 
 
 class Tcn(nn.Module):
