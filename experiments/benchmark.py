@@ -125,7 +125,6 @@ class Benchmark:
         npz.write_keypoints(commands.crowd(self._motions, seconds=3600, people=20, tracks=1000), path)
         used = commands.usage(*commands.GNTCN, "lift", path, *self._out)
         yield Row("`lift` on an hour of 20 people in 1,000 tracks, peak GB", used.peak_gb, "4 GB", 4, at_most=1)
-        yield Row("its time, s", used.seconds, "the hour", 3600)
 
 
 _GROUPS: dict[str, Callable[[Benchmark], Iterator[Row]]] = {

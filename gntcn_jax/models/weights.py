@@ -49,9 +49,9 @@ def load(path: Path | None = None) -> Weights:
         params = traverse_util.unflatten_dict({name: v.astype(np.float32) for name, v in flat.items()}, sep="/")
         if not all(np.isfinite(value).all() for value in flat.values()):
             raise InputError("holds weights that are not finite")
-        if path is not None:  # tracing the model takes time, and the shipped file has a test
-            if jax.tree.map(np.shape, params) != _shapes(config):
-                raise InputError("its parameters do not fit its own config")
+        # Tracing the model takes time, and the shipped file has a test.
+        if path is not None and jax.tree.map(np.shape, params) != _shapes(config):
+            raise InputError("its parameters do not fit its own config")
         return Weights(config, params, npz.text(arrays["provenance"]))
 
 

@@ -1,5 +1,6 @@
 """Whole runs of `python -m experiments.train` on tiny data, each in processes of its own."""
 
+import functools
 import os
 import socket
 import subprocess
@@ -105,3 +106,15 @@ def test_a_killed_run_resumes_and_equals_an_unbroken_one(start, unbroken, tmp_pa
     assert "training steps 0 to" not in log
     assert f"training steps {STEPS} to" not in log
     assert largest_difference(checkpoints.export(tmp_path), checkpoints.export(unbroken)) == 0
+
+
+def test_one_command_rebuilds_weights_from_clips_and_its_run_resumes_without_a_config(tmp_path):
+    source = downloads.packed_mocap(tmp_path / "source", {("cmu_07", "07_01", "amc"): 60})
+    changes = [f"--set={each}" for each in f"{TINY} steps=2".split()]
+    run = functools.partial(subprocess.run, check=True, cwd=Path(__file__).parents[2])
+    command = ["experiments.rebuild", f"--source={source}", f"--workdir={tmp_path}", f"--out={tmp_path / 'new.npz'}"]
+    run([sys.executable, "-m", *command, *changes])
+    run([sys.executable, "-m", "experiments.train", f"--workdir={tmp_path}", f"--data_dir={tmp_path / 'data'}"])
+    rebuilt, resumed = (weights.load(tmp_path / name) for name in ("new.npz", "weights.npz"))
+    assert '"step": 2' in rebuilt.provenance
+    jax.tree.map(np.testing.assert_array_equal, rebuilt.params, resumed.params)
