@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from gntcn_jax.records import Keypoints, Poses
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 8 * 2**30
 _BODY_PREFIX = "smpl_"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError, RuntimeError, SyntaxError, TokenError)
+"""zipfile refuses encryption and unknown methods with a `RuntimeError`, and NumPy parses headers as Python."""
 
 
 @contextlib.contextmanager
@@ -34,8 +37,7 @@ def opened(path: Path | str) -> Iterator[Mapping[str, np.ndarray]]:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError, RuntimeError) as error:
-        # The last is how zipfile refuses encryption and unknown methods.
+    except _DAMAGE as error:
         raise InputError(f"{path}: not a readable .npz of plain arrays ({error})") from None
 
 

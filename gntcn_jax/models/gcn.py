@@ -82,9 +82,9 @@ class PoseGcn(nn.Module):
         pose: Float[Array, "*batch 17 2"],
         confidence: Float[Array, "*batch 17"],
         bone_confidence: Float[Array, "*batch 16"],
-        extra: Float[Array, "*batch extra"],
+        extra: Float[Array, "*batch extra"] | None = None,
     ) -> tuple[Float[Array, "*batch 17 3"], Float[Array, "*batch features"]]:
-        """The pelvis-relative 3D pose, and the MLP's last hidden layer."""
+        """The pelvis-relative 3D pose, and the MLP's last hidden layer. `extra` goes past the GCNs to the MLP."""
         config, batch = self.config, pose.shape[:-2]
         # Nodes lead, so that every layer is a plain matrix product.
         joints = pose.reshape(-1, skeleton.NUM_JOINTS, 2).swapaxes(0, 1)
@@ -96,7 +96,7 @@ class PoseGcn(nn.Module):
             bones, scores = graph.bones(joints), bone_confidence.reshape(-1, skeleton.NUM_BONES).T
             branches.append(Branch(config, config.directed_bones, name="bones")(bones, scores, graph.BONE_HOPS))
         hidden = jnp.concatenate(branches, -1).reshape(*batch, -1)
-        if config.mlp_blocks:
+        if config.mlp_blocks and extra is not None:
             hidden = jnp.concatenate([hidden, extra], -1)
         for width in config.mlp_widths:
             hidden = nn.Dense(width)(hidden)

@@ -22,7 +22,7 @@ RUN = ["run", "clip.mkv", "--out=out", *FLAGS]
 IMAGES = [
     np.roll(picture((20 + 2 * t, RED), *[(150 - 3 * (t % 40), BLUE)] * (t % 25 > 3)), t // 3, 1) for t in range(45)
 ]
-IMAGES += [picture((90 + t, RED), seed=1)[::-1] for t in range(15)]
+IMAGES += [picture(*[(90 + t, RED)] * (t > 5), seed=1) for t in range(15)]
 
 
 class Counting(Rectangles):
