@@ -76,8 +76,9 @@ class Runner:
         resumable = out is not None and isinstance(self._detector, str)  # the code of the user's own may have changed
         with contextlib.ExitStack() as stack:
             folder = stack.enter_context(_staged(out, (results.KEYPOINTS, *_DERIVED), settings, video))
+            detector = self.detector  # if it cannot be had, what was saved must stay
             saves = stack.enter_context(journal.kept(folder.parent, job)) if folder and resumable else None
-            keypoints = detect(clip, camera, detector=self.detector, journal=saves)
+            keypoints = detect(clip, camera, detector=detector, journal=saves)
             keypoints = tracking.link(keypoints, _camera(keypoints))
             if folder:
                 npz.write_keypoints(keypoints, folder / results.KEYPOINTS)

@@ -16,7 +16,8 @@ from gntcn_jax.models.network import Inputs
 from gntcn_jax.models.weights import Weights
 from gntcn_jax.records import Keypoints, Poses
 
-MAX_TRACK_S = 12 * 3600
+MAX_SPARSE_TRACK_S, SPARSE_FPS = 12 * 3600, 3
+"""The networks take 30 steps a second however few frames there are, so a small file could ask for any memory."""
 _BATCH_STEPS = 16_384
 
 
@@ -85,8 +86,10 @@ def _span(keypoints: Keypoints, track: int, rows: Int[np.ndarray, "m"]) -> range
     first, last = keypoints.frame[rows[[0, -1]]]
     if keypoints.shot is not None and np.ptp(keypoints.shot[first : last + 1]):
         raise InputError(f"track {track} goes on across a scene cut; give its parts ids of their own")
-    if (seconds := resample.counted_intervals(keypoints.timestamps[first : last + 1]).sum()) > MAX_TRACK_S:
-        raise InputError(f"track {track} lasts {seconds / 3600:.1f} hours; the limit is {MAX_TRACK_S // 3600}")
+    seconds = resample.counted_intervals(keypoints.timestamps[first : last + 1]).sum()
+    if seconds > max(MAX_SPARSE_TRACK_S, (last - first) / SPARSE_FPS):
+        limit = f"{MAX_SPARSE_TRACK_S // 3600} at under {SPARSE_FPS} frames a second"
+        raise InputError(f"track {track} lasts {seconds / 3600:.1f} hours; the limit is {limit}")
     return range(first, last + 1)
 
 

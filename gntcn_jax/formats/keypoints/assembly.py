@@ -106,7 +106,7 @@ def _in_layout(
 
 
 def check_pixels(points: Float[np.ndarray, "*batch 2"]) -> None:
-    if 0 < max(points.max(initial=0), -points.min(initial=0)) < 2:
+    if points.size and max(points.max(), -points.min()) < 2:
         raise InputError("its coordinates all lie between -2 and 2, so they are normalised or in metres, not pixels")
 
 

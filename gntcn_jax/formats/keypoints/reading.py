@@ -184,7 +184,8 @@ def _agreeing(keypoints: Keypoints, flags: Flags) -> Keypoints:
         raise InputError(f"its skeleton is {keypoints.skeleton}, but --skeleton says {flags.skeleton}")
     flags.check_image_size(keypoints.image_size)
     flags.check_fps(keypoints.timestamps, "the file")
-    check_pixels(keypoints.keypoints)
+    if keypoints.confidence.any():
+        check_pixels(keypoints.keypoints)
     checks.people_per_frame(keypoints.frame)
     return keypoints
 
