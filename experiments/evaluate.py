@@ -29,7 +29,7 @@ _SOURCE = flags.DEFINE_string("source", None, "For --input=images: the folder of
 _MODEL_DIR = flags.DEFINE_string("model_dir", None, "For --input=images: the 2D detector's files, for use offline.")
 _WEIGHTS = flags.DEFINE_string("weights", None, "A weights file; else the shipped one.")
 _FUSION = flags.DEFINE_bool("fusion", False, "Carry people through occlusions with the velocity-TCN (Eq. 8).")
-_REFINE = flags.DEFINE_bool("refine", False, "Follow the networks with straightening and bundle adjustment.")
+_REFINE = flags.DEFINE_bool("refine", False, "Follow the networks with the refinement.")
 _POSES = flags.DEFINE_string("poses", None, "A folder of SEQUENCE/poses.npz to score, in place of the networks.")
 _ADAPT_SPLIT = flags.DEFINE_string("adapt_split", None, "Fit a joint adaptation on this split.")
 _ADAPT_SEQUENCES = flags.DEFINE_list("adapt_sequences", [], "Fit a joint adaptation on these, and score the others.")
@@ -44,6 +44,9 @@ def predictor(path: Path | None, *, fusion: bool, refine: bool) -> scoring.Predi
 
     def predict(keypoints: Keypoints, camera: Camera) -> Poses:
         poses = lifting.lift(keypoints, camera, loaded, fusion=fusion)
+        if refine and refinement.lacks_scores(keypoints):
+            keypoints = refinement.rescored(keypoints, poses)
+            poses = lifting.lift(keypoints, camera, networks, fusion=fusion).replace(confidence=poses.confidence)
         return refinement.refine(scene.straighten(poses), keypoints) if refine else poses
 
     return predict

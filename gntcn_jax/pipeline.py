@@ -163,8 +163,14 @@ def _estimate(
     heights: Mapping[int, float],
     settings: Options,
 ) -> Poses:
-    poses = lifting.lift(keypoints, _camera(keypoints), weights, rows=own, heights=heights, fusion=settings.fusion)
+    lifted = functools.partial(
+        lifting.lift, camera=_camera(keypoints), weights=weights, rows=own, heights=heights, fusion=settings.fusion
+    )
+    poses = lifted(keypoints)
     if settings.refine:
+        if refinement.lacks_scores(keypoints):
+            keypoints = refinement.rescored(keypoints, poses)
+            poses = lifted(keypoints).replace(confidence=poses.confidence)
         poses = scene.straighten(poses)
         smpl = None if settings.smpl is None else Path(settings.smpl)
         poses = refinement.refine(poses, keypoints, heights=heights, smpl=smpl)

@@ -3,5 +3,6 @@
 from gntcn_jax.refinement.adjustment import refine
 from gntcn_jax.refinement.energy import Weights
 from gntcn_jax.refinement.intruders import find_intruders
+from gntcn_jax.refinement.rescoring import lacks_scores, rescored
 
-__all__ = ["Weights", "find_intruders", "refine"]
+__all__ = ["Weights", "find_intruders", "lacks_scores", "refine", "rescored"]

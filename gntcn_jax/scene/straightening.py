@@ -10,7 +10,7 @@ from jaxtyping import Float
 from gntcn_jax.records import Poses, blocks
 from gntcn_jax.scene import levelling, world
 
-_GAIN = 0.9
+_GAIN = 0.8
 _GROSS_RAD = 0.35
 """Past this, the networks have misread the pose, or the camera has turned unnoticed; the correction fades out."""
 

@@ -5,7 +5,17 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import skeleton
-from gntcn_jax.refinement import Weights, energy, evidence, find_intruders, lbfgs, prior, smoothing
+from gntcn_jax.refinement import (
+    Weights,
+    energy,
+    evidence,
+    find_intruders,
+    lacks_scores,
+    lbfgs,
+    prior,
+    rescored,
+    smoothing,
+)
 from gntcn_jax.refinement.geometry import unit
 from tests import synthetic
 
@@ -108,3 +118,15 @@ def test_swapped_sides_are_no_intruder():
     joints = synthetic.walk(60, velocity=(0, -0.5))
     joints[20:25] = joints[20:25, skeleton.MIRRORED_JOINTS]
     assert not find_intruders(synthetic.keypoints(joints), synthetic.CAMERA).any()
+
+
+def test_without_scores_a_keypoint_is_as_sure_as_it_is_near_its_joint():
+    truth = synthetic.walk(3, start=(0, 5), velocity=(0, 0))
+    strayed = truth.copy()
+    strayed[1, 13, 0] += 0.06
+    keypoints = synthetic.keypoints(strayed, layout="coco17")
+    scored = rescored(keypoints, synthetic.poses(truth))
+    expected = 0.95 * keypoints.confidence
+    expected[1, 9] /= 2  # COCO's left wrist
+    np.testing.assert_allclose(scored.confidence, expected, atol=0.01)
+    assert lacks_scores(keypoints) and not lacks_scores(scored)
