@@ -12,12 +12,13 @@ from absl import flags
 
 from datasets import files
 from experiments import scoring
-from gntcn_jax import lifting, refinement, scene
+from gntcn_jax import pipeline
 from gntcn_jax.camera import Camera
 from gntcn_jax.cli import binary
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
 from gntcn_jax.models import weights
+from gntcn_jax.options import Options
 from gntcn_jax.records import Keypoints, Poses
 
 _DATASET = flags.DEFINE_string("dataset", None, "The name that it was prepared under.", required=True)
@@ -43,11 +44,7 @@ def predictor(path: Path | None, *, fusion: bool, refine: bool) -> scoring.Predi
     loaded = weights.load(path)
 
     def predict(keypoints: Keypoints, camera: Camera) -> Poses:
-        poses = lifting.lift(keypoints, camera, loaded, fusion=fusion)
-        if refine and refinement.lacks_scores(keypoints):
-            keypoints = refinement.rescored(keypoints, poses)
-            poses = lifting.lift(keypoints, camera, networks, fusion=fusion).replace(confidence=poses.confidence)
-        return refinement.refine(scene.straighten(poses), keypoints) if refine else poses
+        return pipeline.estimate(keypoints.replace(camera=camera), loaded, Options(fusion=fusion, refine=refine))
 
     return predict
 

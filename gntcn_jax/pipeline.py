@@ -84,7 +84,7 @@ class Runner:
                 npz.write_keypoints(keypoints, folder / results.KEYPOINTS)
             heights = settings.heights([track for track, _ in keypoints.tracks()], strict=False)
             keypoints, own = _cleaned(keypoints)
-            poses = _estimate(keypoints, own, self._weights, heights, settings)
+            poses = estimate(keypoints, self._weights, settings, own=own, heights=heights)
             if folder:
                 _write(poses, folder, clip, clip.path.name, settings)
         return poses
@@ -117,7 +117,7 @@ def lift(
         heights = settings.heights([track for track, _ in keypoints.tracks()], strict=True)
         keypoints = keypoints.replace(appearance=None)  # each step lets go of the one before: hours take gigabytes
         keypoints, own = _cleaned(keypoints)
-        poses = _estimate(keypoints, own, weights, heights, settings)
+        poses = estimate(keypoints, weights, settings, own=own, heights=heights)
         del keypoints
         if folder:
             _write(poses, folder, clip, source.name if source else "poses", settings)
@@ -156,13 +156,15 @@ def _cleaned(keypoints: Keypoints) -> tuple[Keypoints, Bool[np.ndarray, "n"]]:
     return tracking.mend_swaps(keypoints.replace(track_id=np.where(own, keypoints.track_id, unused))), own
 
 
-def _estimate(
+def estimate(
     keypoints: Keypoints,
-    own: Bool[np.ndarray, "n"],
     weights: weight_files.Weights,
-    heights: Mapping[int, float],
     settings: Options,
+    *,
+    own: Bool[np.ndarray, "n"] | None = None,
+    heights: Mapping[int, float] | None = None,
 ) -> Poses:
+    """Lift, refine and level, for keypoints with identities and a camera. Only the `own` rows are lifted."""
     lifted = functools.partial(
         lifting.lift, camera=_camera(keypoints), weights=weights, rows=own, heights=heights, fusion=settings.fusion
     )
