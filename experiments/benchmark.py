@@ -95,11 +95,10 @@ class Benchmark:
         npz.write_keypoints(
             commands.crowd(self._motions, seconds=10, people=2, tracks=2), path := self._scratch / "k.npz"
         )
-        both = (
-            [*commands.GNTCN, "lift", path, "--norender", *self._out],
-            [sys.executable, "-c", "import jax, flax.linen"],
+        imports = [sys.executable, "-c", "import jax, flax.linen"]
+        ours, theirs = commands.quickest(
+            [[*commands.GNTCN, "lift", path, "--norender", *self._out], imports], repeats=5
         )
-        ours, theirs = commands.quickest(both, repeats=5)
         what = "`lift --norender` on 10 s of two people, whole process, s"
         yield Row(what, ours, "`import jax, flax.linen`", theirs, at_most=2.5)
 
