@@ -89,6 +89,7 @@ def measure(case: Filmed, weights: Path | None) -> Iterator[tuple[str, str, str,
         straight[gap] = np.linspace(alone[first - 1], alone[first + length], length + 2)[1:-1]
         fillings = {"linear interpolation": straight, "joint-TCN alone": alone}
         fillings["with the velocity-TCN (`--fusion`)"] = lift(keypoints, refine=False, fusion=True)
+        fillings["the default: joint-TCN, bridged and refined"] = lift(keypoints)
         for name, joints in fillings.items():
             yield "in a gap, MPJPE", name, f"{seconds:g} s", _relative_mm(joints, case.truth)[gap].mean()
             yield (

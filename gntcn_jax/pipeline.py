@@ -173,6 +173,7 @@ def estimate(
         if refinement.lacks_scores(keypoints):
             keypoints = refinement.rescored(keypoints, poses)
             poses = lifted(keypoints).replace(confidence=poses.confidence)
+        poses = refinement.bridged(poses)
         poses = scene.straighten(poses)
         smpl = None if settings.smpl is None else Path(settings.smpl)
         poses = refinement.refine(poses, keypoints, heights=heights, smpl=smpl)

@@ -130,3 +130,11 @@ def test_without_scores_a_keypoint_is_as_sure_as_it_is_near_its_joint():
     expected[1, 9] /= 2  # COCO's left wrist
     np.testing.assert_allclose(scored.confidence, expected, atol=0.01)
     assert lacks_scores(keypoints) and not lacks_scores(scored)
+
+
+def test_only_a_long_gap_is_drawn_to_the_straight_line():
+    straight, frame = synthetic.walk(1) + 0.01 * np.arange(130)[:, None, None], np.arange(130)
+    short, long = (frame > 2) & (frame < 20), (frame > 30) & (frame < 125)
+    hidden = (short | long)[:, None]
+    poses = synthetic.poses(straight + hidden[..., None], confidence=np.tile(~hidden, 17))
+    np.testing.assert_allclose((bridged(poses).joints - straight).mean((1, 2)), short + 0.4 * long, atol=1e-5)
