@@ -1,10 +1,8 @@
 """How long the commands take, and how much memory."""
 
 import itertools
-import os
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +20,13 @@ from gntcn_jax.rendering import overlay
 from gntcn_jax.training import pieces
 
 GNTCN = (sys.executable, "-m", "gntcn_jax")
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 _FPS, _IMAGE_SIZE = 30, (3840, 2160)
 
 
@@ -32,13 +37,11 @@ class Usage(NamedTuple):
 
 def usage(*command: str | Path) -> Usage:
     """Of a whole process."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stderr is not None
-        errors, (_, status, resources) = process.stderr.read(), os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed:\n{errors[-2000:]}")
-    return Usage(time.perf_counter() - start, resources.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    done = subprocess.run([sys.executable, "-I", "-c", _WATCHER, *command], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr[-2000:]}")
+    seconds, peak = map(float, done.stdout.split()[-2:])
+    return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
 def quickest(commands: Sequence[Sequence[str | Path]], repeats: int) -> list[float]:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 REPEATS = 3
-TRACK_FRAMES = 9_000
+TRACK_FRAMES = 3_000  # on much longer ones, allocating memory halves the speed of both sides
 _WIDTH, _WINDOW, _JOINTS = 1024, 243, 17
 _WINDOWS_PER_BATCH = 64
 
