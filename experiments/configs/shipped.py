@@ -2,7 +2,7 @@
 
     python -m experiments.train --config=shipped --workdir=runs/shipped
 
-About an hour on one core of an AMD EPYC. docs/model_card.md has the scores to expect.
+About an hour on two cores of an AMD EPYC. docs/model_card.md has the scores to expect.
 """
 
 from gntcn_jax.models.config import COMPACT
