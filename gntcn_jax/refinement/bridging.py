@@ -9,7 +9,7 @@ _GAP_S, _STRAIGHT_SHARE = (1.0, 3.0), (0.0, 0.6)
 
 def bridged(poses: Poses) -> Poses:
     """The same poses, but blended with that line in gaps of over a second."""
-    joints, seen = poses.joints.copy(), poses.confidence.any(1)
+    joints, seen = poses.joints.copy(), poses.confidence.sum(1) > 0
     for _, rows in poses.tracks():
         sightings = np.flatnonzero(seen[rows])
         lengths = np.diff(poses.timestamps[poses.frame[rows[sightings]]])
