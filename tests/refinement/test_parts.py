@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from gntcn_jax import skeleton
 from gntcn_jax.refinement import (
     Weights,
+    bridged,
     energy,
     evidence,
     find_intruders,
