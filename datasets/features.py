@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float
 
 from datasets.base import Example, tensor
 from gntcn_jax.camera import Camera
-from gntcn_jax.skeleton import NUM_JOINTS
+from gntcn_jax.skeleton import JOINTS
 
 FILMED = {
     "name": tfds.features.Text(doc="Unique within the data set."),
@@ -20,10 +20,10 @@ FILMED = {
     "image_size": tensor(2, dtype=np.int32),  # width, height
     "intrinsics": tensor(4),  # fx, fy, cx, cy
     "distortion": tensor(8),  # OpenCV's k1, k2, p1, p2, k3, k4, k5, k6
-    "joints": tensor(None, NUM_JOINTS, 3),  # metres, camera frame; their projection is the true 2D
+    "joints": tensor(None, len(JOINTS), 3),  # metres, camera frame; their projection is the true 2D
     "valid": tensor(None, dtype=np.bool_),  # elsewhere `joints` are finite, and mean nothing
-    "keypoints": tensor(None, NUM_JOINTS, 2),  # detections, pixels
-    "confidence": tensor(None, NUM_JOINTS),  # 0 where nothing was detected
+    "keypoints": tensor(None, len(JOINTS), 2),  # detections, pixels
+    "confidence": tensor(None, len(JOINTS)),  # 0 where nothing was detected
     "up": tensor(3),  # against gravity, camera frame; zeros if unknown
 }
 
@@ -51,8 +51,8 @@ def filmed(
         "distortion": np.pad(camera.distortion, (0, 8 - len(camera.distortion))),
         "joints": joints,
         "valid": np.ones(frames, bool),
-        "keypoints": np.zeros((frames, NUM_JOINTS, 2)),
-        "confidence": np.zeros((frames, NUM_JOINTS)),
+        "keypoints": np.zeros((frames, len(JOINTS), 2)),
+        "confidence": np.zeros((frames, len(JOINTS))),
         "up": np.zeros(3),
     } | others
 

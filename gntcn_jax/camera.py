@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from gntcn_jax.errors import InputError
 
@@ -56,22 +57,22 @@ class Camera:
     def intrinsics(self) -> Float[np.ndarray, "4"]:
         return np.array([self.fx, self.fy, self.cx, self.cy], float)
 
-    def project(self, points: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 2"]:
-        """The pixels at which points in front of the camera appear (Eq. 4)."""
-        plane = points[..., :2] / points[..., 2:]
+    def project(self, points: Float[np.ndarray, "*batch 3"], zoom: ArrayLike = 1.0) -> Float[np.ndarray, "*batch 2"]:
+        """The pixels at which points in front of the camera appear (Eq. 4). `zoom` multiplies the focal length."""
+        plane = points[..., :2] / points[..., 2:] * zoom
         if self.distortion:
             gain, shift = self._lens(plane)
             plane = plane * gain + shift
         return plane * (self.fx, self.fy) + (self.cx, self.cy)
 
-    def rays(self, pixels: Float[np.ndarray, "*batch 2"]) -> Float[np.ndarray, "*batch 3"]:
+    def rays(self, pixels: Float[np.ndarray, "*batch 2"], zoom: ArrayLike = 1.0) -> Float[np.ndarray, "*batch 3"]:
         """The points at depth 1 that appear at `pixels`. Times a depth Z, they are Eq. 5."""
         plane = seen = (np.asarray(pixels, float) - (self.cx, self.cy)) / (self.fx, self.fy)
         for _ in range(_UNDISTORT_STEPS if self.distortion else 0):
             gain, shift = self._lens(plane)
             # Far outside the calibrated field the polynomial folds back; the bounds keep such points finite.
             plane = np.clip((seen - shift) / np.maximum(gain, 0.1), -20, 20)
-        return np.concatenate([plane, np.ones_like(plane[..., :1])], -1)
+        return np.concatenate([plane / zoom, np.ones_like(plane[..., :1])], -1)
 
     def _lens(
         self, plane: Float[np.ndarray, "*batch 2"]

@@ -2,14 +2,16 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import checks, skeleton
+from gntcn_jax.body import HUMAN
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
+from gntcn_jax.skeleton import Skeleton
 
 BLOCK_ROWS = 48_000  # a multiple of 3, so that blocks in base64 can be joined
 Rows = Int[np.ndarray, "m"] | slice
@@ -27,6 +29,8 @@ class _Rows:
     """Each row's index into `timestamps`."""
     camera_rotation: Float[np.ndarray, "t 3 3"] | None = None
     """Takes vectors from each frame's camera to the camera of the first frame of its shot. None: a still camera."""
+    camera_zoom: Float[np.ndarray, "t"] | None = None
+    """Each frame's focal length over the camera's, which is that of each shot's first frame. None: it never zooms."""
     shot: Int[np.ndarray, "t"] | None = None
     """The number of scene cuts before each frame. None: there is no cut."""
 
@@ -34,9 +38,20 @@ class _Rows:
         self._set(image_size=checks.image_size(self.image_size), timestamps=checks.timestamps(self.timestamps))
         self._set(frame=checks.frame(self.frame, len(self.timestamps)))
         self._check_optional("camera_rotation", (len(self.timestamps), 3, 3), np.float64)
+        self._check_optional("camera_zoom", (len(self.timestamps),), np.float64)
+        if self.camera_zoom is not None and not ((self.camera_zoom > 1e-3) & (self.camera_zoom < 1e3)).all():
+            raise InputError("camera_zoom must lie between 0.001 and 1000")
         self._check_optional("shot", (len(self.timestamps),), np.int64)
         if (R := self.camera_rotation) is not None and not np.allclose(R @ R.mT, np.eye(3), atol=1e-2):
             raise InputError("camera_rotation must hold rotation matrices")
+
+    def camera_moves(self, frames: slice) -> bool:
+        """A camera that turns may also travel; one that does not stands still."""
+        return self.camera_rotation is not None and bool(np.ptp(self.camera_rotation[frames], axis=0).any())
+
+    def zoom(self, rows: Rows = slice(None)) -> Float[np.ndarray, "m 1 1"] | float:
+        """For `Camera.rays` and `Camera.project` of the points of `rows`."""
+        return 1.0 if self.camera_zoom is None else self.camera_zoom[self.frame[rows], None, None]
 
     def _set(self, **fields: Any) -> None:
         for name, value in fields.items():
@@ -82,7 +97,7 @@ class Keypoints(_Rows):
     """0 to 1. At 0 the joint is missing; under 0.5 it counts as occluded."""
     track_id: Int[np.ndarray, "n"] | None = None
     bone_confidence: Float[np.ndarray, "n 16"] | None = None
-    """Part-affinity scores of `skeleton.BONES`, 0 to 1."""
+    """Part-affinity scores of `skeleton.JOINTS.bones`, 0 to 1."""
     appearance: Float[np.ndarray, "n features"] | None = None
     """Unit vectors whose dot product says how alike two people look: half trunk, half legs; zeros if unknown."""
     camera: Camera | None = None
@@ -101,7 +116,7 @@ class Keypoints(_Rows):
         self._check_optional("track_id", (rows,), np.int64)
         self._check_optional("appearance", (rows, None), np.float16)
         if self.bone_confidence is not None:
-            shape = (rows, skeleton.NUM_BONES)
+            shape = (rows, len(skeleton.JOINTS.bones))
             self._set(bone_confidence=checks.confidence("bone_confidence", self.bone_confidence, shape))
         for track, indices in self.tracks() if self.track_id is not None else ():
             if (twice := np.diff(self.frame[indices]) == 0).any():
@@ -117,14 +132,34 @@ class Keypoints(_Rows):
         """The same video with only `rows`."""
         return self._take(rows, "keypoints", "bone_confidence", "appearance")
 
+    def points(
+        self, body: Skeleton, rows: Rows = slice(None)
+    ) -> tuple[Float[np.ndarray, "m points 2"], Float[np.ndarray, "m points"]]:
+        """The pixels and confidences of the points of `body`. Those that the layout lacks are missing."""
+        pixels, confidence = (body.from_layout(each[rows], self.skeleton) for each in (self.keypoints, self.confidence))
+        return pixels, confidence
+
     def joints(self, rows: Rows = slice(None)) -> tuple[Float[np.ndarray, "m 17 2"], Float[np.ndarray, "m 17"]]:
-        """The pixels and confidences of our 17 joints. Those that the layout lacks are missing."""
-        pixels, confidence = self.keypoints[rows], self.confidence[rows]
-        return skeleton.from_layout(pixels, self.skeleton), skeleton.from_layout(confidence, self.skeleton)
+        return self.points(skeleton.JOINTS, rows)
 
     def sighted(self) -> Bool[np.ndarray, "n"]:
         """Whether each row has any of our joints."""
         return (self.confidence > 0) @ np.isin(skeleton.layout_points(self.skeleton), skeleton.JOINT_NAMES)
+
+
+class Hints(NamedTuple):
+    """What the networks tell the solve beside the poses, as float16. It is not stored."""
+
+    errors: Float[np.ndarray, "n points 3"]
+    """Expected, in metres: of each point against the pelvis, of the point across its ray, and of its keypoint."""
+    scale_m: Float[np.ndarray, "n"]
+    """The height that the lengths are at."""
+    height_m: Float[np.ndarray, "n"]
+    """What the person's proportions suggest."""
+    velocity: Float[np.ndarray, "n points 3"] | None = None
+    """In the world, in metres per second, along the axes of that moment's camera."""
+    velocity_error: Float[np.ndarray, "n points"] | None = None
+    """Expected: of the pelvis's velocity, and of each other point's against it."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -138,22 +173,37 @@ class Poses(_Rows):
     """The detector's confidence; 0 where the joint was inferred rather than seen."""
     camera: Camera
     """Projects `joints` onto the image."""
+    landmarks: Float[np.ndarray, "n landmarks 3"] | None = None
+    """Heels, toes, ears and knuckles, in the order of `landmark_names` and in the frame of `joints`."""
+    uncertainty: Float[np.ndarray, "n 17"] | None = None
+    """Each joint's expected error against the pelvis, in metres."""
+    contact: Float[np.ndarray, "n 4"] | None = None
+    """From 0 to 1, how surely the right heel, right toe, left heel and left toe are planted."""
     up: Float[np.ndarray, "n 3"] | None = None
     """The networks' estimate, from this person alone, of the direction against gravity. Shorter when less sure."""
     camera_to_world: Float[np.ndarray, "t 4 4"] | None = None
     """The rigid transform from each frame's camera to a level world: z up, the floor at 0."""
+    body_pose: Float[np.ndarray, "n coordinates"] | None = None
+    """The coordinates of `body.HUMAN` that gave the points, in radians."""
+    assumed: tuple[str, ...] = ()
+    """What the input did not tell: keys of `assumptions.SENTENCES`."""
     body: Mapping[str, Float[np.ndarray, "n parameters"]] = dataclasses.field(default_factory=dict)
     """A fitted body model's parameters per row, under names that start with `smpl_`."""
+    hints: Hints | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         rows = len(self.frame)
         self._set(
             track_id=checks.array("track_id", self.track_id, (rows,), np.int64),
-            joints=checks.array("joints", self.joints, (rows, skeleton.NUM_JOINTS, 3), np.float32),
-            confidence=checks.confidence("confidence", self.confidence, (rows, skeleton.NUM_JOINTS)),
+            joints=checks.array("joints", self.joints, (rows, len(skeleton.JOINTS), 3), np.float32),
+            confidence=checks.confidence("confidence", self.confidence, (rows, len(skeleton.JOINTS))),
             body={name: checks.array(name, values, (rows, None), np.float32) for name, values in self.body.items()},
         )
+        self._check_optional("landmarks", (rows, len(skeleton.LANDMARK_NAMES), 3), np.float32)
+        self._check_optional("uncertainty", (rows, len(skeleton.JOINTS)), np.float32)
+        self._check_optional("contact", (rows, len(skeleton.CONTACTS)), np.float32)
+        self._check_optional("body_pose", (rows, len(HUMAN.coordinates)), np.float32)
         self._check_optional("up", (rows, 3), np.float32)
         self._check_optional("camera_to_world", (len(self.timestamps), 4, 4), np.float64)
         for track, indices in self.tracks():
@@ -167,4 +217,21 @@ class Poses(_Rows):
     def take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"]) -> Self:
         """The same video with only `rows`."""
         body = {name: values[rows] for name, values in self.body.items()}
-        return self.replace(body={})._take(rows, "joints", "up").replace(body=body)
+        hints = self.hints and Hints._make(None if column is None else column[rows] for column in self.hints)
+        taken = self.replace(body={})._take(rows, "joints", "landmarks", "uncertainty", "contact", "up", "body_pose")
+        return taken.replace(body=body, hints=hints)
+
+    @property
+    def landmark_names(self) -> tuple[str, ...]:
+        return () if self.landmarks is None else skeleton.LANDMARK_NAMES
+
+    @property
+    def skeleton(self) -> Skeleton:
+        """That of `points`."""
+        return skeleton.JOINTS if self.landmarks is None else skeleton.WHOLE_BODY
+
+    def points(self, rows: Rows = slice(None)) -> Float[np.ndarray, "m points 3"]:
+        """The joints, and then any landmarks."""
+        if self.landmarks is None:
+            return self.joints[rows]
+        return np.concatenate([self.joints[rows], self.landmarks[rows]], 1)

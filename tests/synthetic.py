@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from datasets.mocap import ends
 from gntcn_jax import skeleton
 from gntcn_jax.camera import Camera
 from gntcn_jax.records import Keypoints, Poses
@@ -39,6 +40,16 @@ def walk(frames=90, *, fps=30.0, start=(-1.0, 5.0), velocity=(0.8, 0.0), phase=0
     return joints
 
 
+def mirror(joints):
+    return joints[:, skeleton.JOINTS.mirrored] * (-1, 1, 1)
+
+
+def captured(frames=80, **course):
+    """A walk as an example of motion capture."""
+    motion = ends.capture((walk(frames, **course)[..., [0, 2, 1]] * (1, 1, -1) + (0, -5, 1.2)).astype(np.float32))
+    return {**motion._asdict(), "fps": 30.0, "weight": 1.0}
+
+
 def poses(*people, fps=30.0, **fields):
     """`Poses` of people who all start in frame 0, with ids 0, 1, ..."""
     joints = np.concatenate(people)
@@ -56,7 +67,7 @@ def poses(*people, fps=30.0, **fields):
 
 def keypoints(*people, fps=30.0, layout="h36m17", **fields):
     """Exact `Keypoints` of the same people, seen by `CAMERA`. Points that are none of our joints are missing."""
-    truth, indices = poses(*people, fps=fps), skeleton.layout_indices(layout)
+    truth, indices = poses(*people, fps=fps), skeleton.JOINTS.layout_indices(layout)
     pixels = np.full((len(truth.frame), len(skeleton.LAYOUTS[layout]), 2), np.nan)
     pixels[:, indices[indices >= 0]] = CAMERA.project(truth.joints)[:, indices >= 0]
     defaults = {name: getattr(truth, name) for name in ("image_size", "timestamps", "frame", "track_id")}

@@ -44,7 +44,7 @@ def test_poses_must_be_finite_and_without_gaps():
 def test_every_layout_has_its_count_of_distinct_points_and_all_limb_joints():
     for layout, points in skeleton.LAYOUTS.items():
         assert str(len(set(points))) in layout
-        assert (skeleton.layout_indices(layout)[skeleton.SIZE_SEGMENTS] >= 0).all()
+        assert (skeleton.JOINTS.layout_indices(layout)[skeleton.SIZE_SEGMENTS] >= 0).all()
 
 
 def test_both_files_keep_every_field(tmp_path):

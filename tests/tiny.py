@@ -1,5 +1,7 @@
 """Networks small enough to compile in a moment, with random parameters throughout."""
 
+import dataclasses
+
 import jax
 import numpy as np
 
@@ -7,6 +9,11 @@ from gntcn_jax.models.config import ModelConfig
 
 CONFIG = ModelConfig(
     gcn_width=4, gcn_layers=1, gcn_outputs=2, mlp_widths=(8,), joint_width=8, root_width=4, velocity_width=8
+)
+WHOLE_BODY = dataclasses.replace(
+    CONFIG,
+    **{"skeleton": "whole_body", "dilations": (6,), "gated_dilations": (3, 6), "stride": 3, "mlp_blocks": 1},
+    **dict.fromkeys(("end_to_end", "residual", "anchored", "world"), True),
 )
 
 

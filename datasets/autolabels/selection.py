@@ -42,7 +42,7 @@ def select(poses: Poses, keypoints: Keypoints, thresholds: Thresholds) -> list[d
     """A verdict on each track: its measures, the runs of frames to keep, and the other frames counted by reason."""
     pixels, confidence = detections(poses, keypoints)
     weight = confidence * (confidence >= SEEN_CONFIDENCE)
-    rays = poses.camera.rays(pixels)
+    rays = poses.camera.rays(pixels, poses.zoom())
     misses = np.linalg.norm(np.cross(poses.joints, rays), axis=-1) / np.linalg.norm(rays, axis=-1)
     loss = np.average(misses, axis=-1, weights=weight + 1e-9) / skeleton.stature(poses.joints)
     seen = (weight > 0).sum(-1) >= thresholds.min_keypoints

@@ -112,4 +112,6 @@ def _detected(points: Float[np.ndarray, "t points columns"], layout: str) -> Det
     shape = (None, len(skeleton.LAYOUTS[layout]), 2)
     pixels = checks.array(f"the detections ({layout})", np.asarray(points)[..., :2], shape, np.float32, finite=False)
     seen = np.isfinite(pixels).all(-1)
-    return skeleton.from_layout(np.where(seen[..., None], pixels, 0), layout), skeleton.from_layout(1.0 * seen, layout)
+    return skeleton.JOINTS.from_layout(np.where(seen[..., None], pixels, 0), layout), skeleton.JOINTS.from_layout(
+        1.0 * seen, layout
+    )

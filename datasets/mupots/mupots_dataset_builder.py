@@ -13,7 +13,7 @@ from datasets import base, features, files
 from gntcn_jax import checks
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
-from gntcn_jax.skeleton import JOINT_NAMES, NUM_JOINTS
+from gntcn_jax.skeleton import JOINT_NAMES
 
 JOINTS = [14, 8, 9, 10, 11, 12, 13, 15, 1, 16, 0, 5, 6, 7, 2, 3, 4]
 """Where our joints are among MuPoTS's. Its centre of the head stands in for our nose."""
@@ -29,9 +29,11 @@ class Builder(base.LocalBuilder):
     """
     LANDMARKS = ("[Tt][Ss]*/annot.mat",)
     FEATURES = features.FILMED | {
-        "universal_joints": base.tensor(None, NUM_JOINTS, 3),  # `joints`, scaled about the pelvis to a standard body
-        "pixels": base.tensor(None, NUM_JOINTS, 2),  # the published 2D, by which the protocol matches people
-        "occluded": base.tensor(None, NUM_JOINTS, dtype=np.bool_),
+        "universal_joints": base.tensor(
+            None, len(JOINT_NAMES), 3
+        ),  # `joints`, scaled about the pelvis to a standard body
+        "pixels": base.tensor(None, len(JOINT_NAMES), 2),  # the published 2D, by which the protocol matches people
+        "occluded": base.tensor(None, len(JOINT_NAMES), dtype=np.bool_),
     }
 
     def read(self, source: Path) -> Mapping[str, Iterable[base.Example]]:
@@ -79,8 +81,8 @@ def _cells(path: Path, name: str) -> np.ndarray:
 
 def _per_joint(name: str, values: list[np.ndarray], valid: np.ndarray, axes: int) -> Float[np.ndarray, "t people 17 c"]:
     """The values of the valid cells, in our joint order, with zeros in the other cells."""
-    table = np.zeros((*valid.shape, NUM_JOINTS, axes))
-    table[valid] = checks.array(name, values, (None, NUM_JOINTS, axes), float)[:, JOINTS]
+    table = np.zeros((*valid.shape, len(JOINT_NAMES), axes))
+    table[valid] = checks.array(name, values, (None, len(JOINT_NAMES), axes), float)[:, JOINTS]
     return table
 
 

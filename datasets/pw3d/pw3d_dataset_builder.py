@@ -48,7 +48,7 @@ def _person(sequence: Mapping[str, Any], name: str, index: int) -> base.Example:
     joints_world[:, 0] = joints_world[:, [1, 4]].mean(1)  # SMPL's own pelvis lies above the hips
     joints = joints_world @ world_to_camera[:, :3, :3].mT + world_to_camera[:, None, :3, 3]
     valid = (per_frame("campose_valid") > 0) & np.isfinite(joints).all((1, 2)) & (joints[..., 2] > 0).all(1)
-    detected = skeleton.from_layout(np.nan_to_num(per_frame("poses2d", 3, 18)).mT, "coco18")
+    detected = skeleton.JOINTS.from_layout(np.nan_to_num(per_frame("poses2d", 3, 18)).mT, "coco18")
     return features.filmed(
         name=f"{name}/{index}",
         sequence=name,

@@ -30,7 +30,11 @@ def in_image(truth: Truth, poses: Poses) -> Int[np.ndarray, "n"]:
     Person by person, it is the prediction, not yet taken, with the most joints within 40 pixels along both axes.
     """
     with np.errstate(all="ignore"):
-        pixels = poses.camera.project(poses.joints[:, MATCHED_JOINTS]) * truth.image_size[0] / poses.image_size[0]
+        pixels = (
+            poses.camera.project(poses.joints[:, MATCHED_JOINTS], poses.zoom())
+            * truth.image_size[0]
+            / poses.image_size[0]
+        )
     matches, taken = np.full(len(truth.frame), -1), np.zeros(len(poses.frame), bool)
     for predicted, true in truth.meetings(poses.frame):
         gaps = np.abs(pixels[predicted] - truth.pixels[true][:, MATCHED_JOINTS]).max(-1)

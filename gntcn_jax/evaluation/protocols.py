@@ -12,7 +12,7 @@ from gntcn_jax.evaluation import matching, metrics
 from gntcn_jax.evaluation.metrics import Pose
 from gntcn_jax.evaluation.truth import Truth
 
-ALL_JOINTS = np.arange(skeleton.NUM_JOINTS)
+ALL_JOINTS = np.arange(len(skeleton.JOINTS))
 COMMON_JOINTS = np.append(matching.MATCHED_JOINTS, skeleton.JOINT_NAMES.index("head"))
 """The 14 that most data sets share: the limbs, the neck and the top of the head."""
 

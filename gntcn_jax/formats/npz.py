@@ -20,6 +20,7 @@ from gntcn_jax.records import Keypoints, Poses
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 8 * 2**30
 _BODY_PREFIX = "smpl_"
+_NOT_PLAIN_ARRAYS = ("skeleton", "camera", "body", "hints", "assumed")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, MemoryError, RuntimeError, SyntaxError, TokenError)
 """zipfile refuses encryption and unknown methods with a `RuntimeError`, and NumPy parses headers as Python."""
 
@@ -67,7 +68,27 @@ def read_poses(path: Path | str) -> Poses:
     with opened(path) as arrays:
         require(arrays, "image_size", "timestamps", "frame", "track_id", "joints", "confidence", "intrinsics")
         body = {name: arrays[name] for name in arrays if name.startswith(_BODY_PREFIX)}
-        return Poses(body=body, **_fields(arrays, Poses))
+        fields = _fields(arrays, Poses)
+        for kind, ours, columns in (
+            ("joint", skeleton.JOINT_NAMES, ("joints", "confidence", "uncertainty")),
+            ("landmark", skeleton.LANDMARK_NAMES, ("landmarks",)),
+        ):
+            if f"{kind}_names" in arrays:
+                order = _order(f"{kind}_names", arrays[f"{kind}_names"], ours)
+                for name in fields.keys() & set(columns) if order != sorted(order) else ():
+                    if fields[name].shape[1:2] == (len(order),):  # the record refuses any other shape
+                        fields[name] = fields[name][:, order]
+        return Poses(
+            body=body, assumed=tuple(arrays.get("assumed", np.empty(0)).astype(str).ravel().tolist()), **fields
+        )
+
+
+def _order(name: str, stored: np.ndarray, ours: tuple[str, ...]) -> list[int]:
+    """Where each of our points is among the stored ones."""
+    theirs = [each.strip().lower() for each in stored.astype(str).ravel()]
+    if sorted(theirs) != sorted(ours):
+        raise InputError(f"its {name} must be, in any order: {', '.join(ours)}")
+    return [theirs.index(each) for each in ours]
 
 
 def write_keypoints(keypoints: Keypoints, path: Path) -> None:
@@ -75,11 +96,13 @@ def write_keypoints(keypoints: Keypoints, path: Path) -> None:
 
 
 def write_poses(poses: Poses, path: Path) -> None:
-    write(path, {**_arrays(poses), **poses.body, "joint_names": skeleton.JOINT_NAMES})
+    names = {"joint_names": skeleton.JOINT_NAMES, "landmark_names": poses.landmark_names}
+    names["assumed"] = poses.assumed
+    write(path, {**_arrays(poses), **poses.body, **{kind: each for kind, each in names.items() if each}})
 
 
 def _array_names(record: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(record) if field.name not in ("skeleton", "camera", "body")]
+    return [field.name for field in dataclasses.fields(record) if field.name not in _NOT_PLAIN_ARRAYS]
 
 
 def _arrays(record: Keypoints | Poses) -> dict[str, Any]:

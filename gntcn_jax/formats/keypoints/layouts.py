@@ -59,7 +59,7 @@ def from_names(names: Sequence[str], *, flag: str | None) -> tuple[str, dict[int
         return layout in with_count(len(names)) and all(column == place for column, place in places[layout].items())
 
     def fit(layout: str) -> tuple[int, ...]:
-        ours = int((skeleton.layout_indices(layout) >= 0).sum())
+        ours = int((skeleton.JOINTS.layout_indices(layout) >= 0).sum())
         return len(places[layout]), layout == flag, in_order(layout), -ours, -len(skeleton.LAYOUTS[layout])
 
     layout = max(places, key=fit)
