@@ -6,11 +6,17 @@ import numpy as np
 import scipy.ndimage
 from jaxtyping import Bool, Float
 
+from gntcn_jax import smoothing
+
 SEEN_CONFIDENCE = 0.5
 SEEN_SHARE = 0.3
+_MEMORY = 0.5
+"""The root of how much longer a pose's error lasts than a velocity's, inverted: the same error again is no news."""
 
 
-def occluded_poses(confidence: Float[np.ndarray, "t 17"], layout: Bool[np.ndarray, "17"]) -> Bool[np.ndarray, "t"]:
+def occluded_poses(
+    confidence: Float[np.ndarray, "t points"], layout: Bool[np.ndarray, "points"]
+) -> Bool[np.ndarray, "t"]:
     """Frames in which under 30% of the joints that the 2D layout has are seen."""
     return (confidence[:, layout] >= SEEN_CONFIDENCE).mean(1) < SEEN_SHARE
 
@@ -21,11 +27,26 @@ def direct_weights(occluded: Bool[np.ndarray, "t"]) -> Float[np.ndarray, "t"]:
     return np.exp(-np.maximum(depth - 1, 0))
 
 
+def fuse_by_errors(
+    direct: Float[np.ndarray, "t points 3"],
+    errors: Float[np.ndarray, "t points"],
+    velocity: Float[np.ndarray, "t points 3"],
+    velocity_errors: Float[np.ndarray, "t points"],
+) -> Float[np.ndarray, "t points 3"]:
+    """Eq. 8 for each point, from both ends at once, with the w that the expected errors give.
+
+    It is the path that agrees best with the `direct` positions and with the velocities, so a hidden point is carried
+    on from where it was last seen, and back from where it is seen next.
+    """
+    steps, step_errors = ((each[1:] + each[:-1]) / 2 for each in (velocity, velocity_errors))
+    return smoothing.smooth(direct, errors**-2.0, frames=_MEMORY / step_errors, steps=steps)
+
+
 def fuse(
-    direct: Float[np.ndarray, "t 17 3"],
+    direct: Float[np.ndarray, "t points 3"],
     weights: Float[np.ndarray, "t"],
-    next_velocity: Callable[[Float[np.ndarray, "past 17 3"]], Float[np.ndarray, "17 3"]],
-) -> Float[np.ndarray, "t 17 3"]:
+    next_velocity: Callable[[Float[np.ndarray, "past points 3"]], Float[np.ndarray, "points 3"]],
+) -> Float[np.ndarray, "t points 3"]:
     """`P = w P_D + (1 - w) P_S` (Eq. 8), where P_S is the previous P plus the velocity that the past Ps give."""
     fused = direct.copy()
     for frame in np.flatnonzero(weights < 1):

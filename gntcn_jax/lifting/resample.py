@@ -32,8 +32,8 @@ class Grid:
         # Containers round timestamps, often to milliseconds; the mean of the usual intervals is the true one.
         alike = np.abs(intervals - usual) < 0.25 * usual
         usual = float(intervals[alike].mean()) if alike.any() else usual
-        step = usual * frames_per_step(1 / usual)
-        self._steps = step * np.arange(math.ceil(self._times[-1] / step - 0.01) + 1)
+        self.step_s = usual * frames_per_step(1 / usual)
+        self._steps = self.step_s * np.arange(math.ceil(self._times[-1] / self.step_s - 0.01) + 1)
         self._interpolate = _interpolation(self._steps, self._times)
         # Interpolation serves the steps between frames; its converse lets frames between steps count too.
         mix = self._interpolate + _interpolation(self._times, self._steps).T

@@ -5,9 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from gntcn_jax import skeleton
-from gntcn_jax.models import graph, tcn
+from gntcn_jax.models import graph, layers
 from gntcn_jax.models.config import ModelConfig
+from gntcn_jax.models.layers import Dense
 
 
 class NodeDense(nn.Module):
@@ -62,13 +62,9 @@ class Branch(nn.Module):
 
 
 class GatedBlock(nn.Module):
-    """A residual block with a ReLU-gated linear unit (Shazeer 2020). Projective geometry is full of products."""
-
     @nn.compact
     def __call__(self, features: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
-        width, normed = features.shape[-1], nn.RMSNorm(use_scale=False)(features)
-        gated = nn.relu(nn.Dense(width, use_bias=False)(normed)) * nn.Dense(width, use_bias=False)(normed)
-        return features + nn.Dense(width, use_bias=False, kernel_init=tcn.SMALL)(gated)
+        return features + layers.gated(layers.normed(features))
 
 
 class PoseGcn(nn.Module):
@@ -79,30 +75,32 @@ class PoseGcn(nn.Module):
     @nn.compact
     def __call__(
         self,
-        pose: Float[Array, "*batch 17 2"],
-        confidence: Float[Array, "*batch 17"],
-        bone_confidence: Float[Array, "*batch 16"],
+        pose: Float[Array, "*batch points 2"],
+        confidence: Float[Array, "*batch points"],
+        bone_confidence: Float[Array, "*batch bones"],
         extra: Float[Array, "*batch extra"] | None = None,
-    ) -> tuple[Float[Array, "*batch 17 3"], Float[Array, "*batch features"]]:
+    ) -> tuple[Float[Array, "*batch points 3"], Float[Array, "*batch features"]]:
         """The pelvis-relative 3D pose, and the MLP's last hidden layer. `extra` goes past the GCNs to the MLP."""
-        config, batch = self.config, pose.shape[:-2]
+        config, body, batch = self.config, self.config.body, pose.shape[:-2]
         # Nodes lead, so that every layer is a plain matrix product.
-        joints = pose.reshape(-1, skeleton.NUM_JOINTS, 2).swapaxes(0, 1)
+        joints = pose.reshape(-1, len(body), 2).swapaxes(0, 1)
         branches = []
         if config.joint_gcn:
-            scores = confidence.reshape(-1, skeleton.NUM_JOINTS).T
-            branches.append(Branch(config, config.directed_joints, name="joints")(joints, scores, graph.JOINT_HOPS))
+            scores = confidence.reshape(-1, len(body)).T
+            branches.append(
+                Branch(config, config.directed_joints, name="joints")(joints, scores, graph.joint_hops(body))
+            )
         if config.bone_gcn:
-            bones, scores = graph.bones(joints), bone_confidence.reshape(-1, skeleton.NUM_BONES).T
-            branches.append(Branch(config, config.directed_bones, name="bones")(bones, scores, graph.BONE_HOPS))
+            bones, scores = jnp.tensordot(body.incidence, joints, 1), bone_confidence.reshape(-1, len(body.bones)).T
+            branches.append(Branch(config, config.directed_bones, name="bones")(bones, scores, graph.bone_hops(body)))
         hidden = jnp.concatenate(branches, -1).reshape(*batch, -1)
         if config.mlp_blocks and extra is not None:
             hidden = jnp.concatenate([hidden, extra], -1)
         for width in config.mlp_widths:
-            hidden = nn.Dense(width)(hidden)
+            hidden = Dense(width)(hidden)
             hidden = hidden if config.mlp_blocks else nn.relu(hidden)
         for _ in range(config.mlp_blocks):
             hidden = GatedBlock()(hidden)
-        output = nn.Dense(3 * skeleton.NUM_JOINTS, kernel_init=nn.initializers.zeros, name="output")(hidden)
-        points = output.reshape(*batch, skeleton.NUM_JOINTS, 3)
+        output = Dense(3 * len(body), kernel_init=nn.initializers.zeros, name="output")(hidden)
+        points = output.reshape(*batch, len(body), 3)
         return points - points[..., :1, :], hidden

@@ -1,22 +1,24 @@
 """The directed, confidence-weighted graphs over joints and over bones (Eq. 1 and 3)."""
 
+import functools
+
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 from scipy.sparse import csgraph
 
-from gntcn_jax import skeleton
-
-INCIDENCE = np.diff(np.eye(skeleton.NUM_JOINTS, dtype=np.float32)[skeleton.BONES], axis=1)[:, 0]
-"""(bones, joints): -1 at each bone's parent and 1 at its child."""
-JOINT_HOPS = csgraph.shortest_path(INCIDENCE.T @ INCIDENCE != 0, unweighted=True)
-BONE_HOPS = csgraph.shortest_path(INCIDENCE @ INCIDENCE.T != 0, unweighted=True)
-"""Two bones are neighbours when they share a joint."""
+from gntcn_jax.skeleton import Skeleton
 
 
-def bones(joints: Float[Array, "17 *rest"]) -> Float[Array, "16 *rest"]:
-    """The vector from each bone's parent to its child."""
-    return jnp.tensordot(INCIDENCE, joints, 1)
+@functools.cache
+def joint_hops(body: Skeleton) -> Float[np.ndarray, "points points"]:
+    return csgraph.shortest_path(body.incidence.T @ body.incidence != 0, unweighted=True)
+
+
+@functools.cache
+def bone_hops(body: Skeleton) -> Float[np.ndarray, "bones bones"]:
+    """Two bones are neighbours when they share a joint."""
+    return csgraph.shortest_path(body.incidence @ body.incidence.T != 0, unweighted=True)
 
 
 def propagate(

@@ -4,6 +4,9 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from gntcn_jax.models import layers
+from gntcn_jax.models.layers import SMALL, Dense, product
+
 
 def continues(segment: Int[Array, "*batch t"], offset: int) -> Bool[Array, "*batch t"]:
     """Whether frame `t + offset` exists and belongs to the same sequence as frame `t`."""
@@ -35,10 +38,13 @@ class TemporalConv(nn.Module):
         first = 1 - self.kernel if self.causal else -(self.kernel // 2)
         offsets = [self.dilation * (first + tap) for tap in range(self.kernel)]
         if values.shape[-1] < self.width:
-            return nn.Dense(self.width)(jnp.concatenate([shift(values, segment, each) for each in offsets], -1))
+            return Dense(self.width)(jnp.concatenate([shift(values, segment, each) for each in offsets], -1))
         kernels, bias = _Taps(self.kernel, self.width, name="Dense_0")(values.shape[-1])
         # The same sum, but shifting the products takes one pass over memory, and shifting the values three.
-        return sum(shift(values @ kernel, segment, each) for kernel, each in zip(kernels, offsets, strict=True)) + bias
+        return (
+            sum(shift(product(values, kernel), segment, each) for kernel, each in zip(kernels, offsets, strict=True))
+            + bias
+        )
 
 
 class _Taps(nn.Module):
@@ -59,23 +65,45 @@ class Tcn(nn.Module):
     width: int
     outputs: int
     kernel: int = 3
-    dilations: tuple[int, ...] = (3, 9, 27, 81)
+    dilations: tuple[int, ...] = (1, 3, 9, 27, 81)
+    """The first is the input convolution's."""
     causal: bool = False
-
-    @property
-    def receptive_field(self) -> int:
-        """How many frames one output depends on."""
-        return 1 + (self.kernel - 1) * (1 + sum(self.dilations))
 
     @nn.compact
     def __call__(
         self, values: Float[Array, "*batch t inputs"], segment: Int[Array, "*batch t"]
-    ) -> Float[Array, "*batch t outputs"]:
-        hidden = TemporalConv(self.width, self.kernel, 1, self.causal)(values, segment)
-        for dilation in self.dilations:
+    ) -> tuple[Float[Array, "*batch t outputs"], Float[Array, "*batch t width"]]:
+        """The outputs, and the features that they are read from."""
+        hidden = TemporalConv(self.width, self.kernel, self.dilations[0], self.causal)(values, segment)
+        for dilation in self.dilations[1:]:
             update = TemporalConv(self.width, self.kernel, dilation, self.causal)(nn.RMSNorm()(hidden), segment)
-            hidden += nn.Dense(self.width, kernel_init=SMALL)(nn.relu(update))
-        return nn.Dense(self.outputs, kernel_init=nn.initializers.zeros, name="output")(hidden)
+            hidden += Dense(self.width, kernel_init=SMALL)(nn.relu(update))
+        return Dense(self.outputs, kernel_init=nn.initializers.zeros, name="output")(hidden), hidden
 
 
-SMALL = nn.initializers.variance_scaling(0.1, "fan_in", "normal")
+class GatedTcn(nn.Module):
+    """Gated blocks, each of which first mixes every feature with its own values a dilation before and after.
+
+    Past the end of a sequence those are 0, so the network can tell the end from stillness.
+    """
+
+    width: int
+    outputs: int
+    dilations: tuple[int, ...]
+
+    @nn.compact
+    def __call__(
+        self, values: Float[Array, "*batch t inputs"], segment: Int[Array, "*batch t"]
+    ) -> tuple[Float[Array, "*batch t outputs"], Float[Array, "*batch t width"]]:
+        """The outputs, and the features that they are read from."""
+        hidden = Dense(self.width)(values)
+        for index, dilation in enumerate(self.dilations):
+            taps, normed = (
+                self.param(f"taps_{index}", nn.initializers.normal(0.5), (3, 1, self.width)),
+                layers.normed(hidden),
+            )
+            before, after = (
+                jnp.roll(normed, -each, -2) * continues(segment, each)[..., None] for each in (-dilation, dilation)
+            )
+            hidden += layers.gated(taps[0] * before + (1 + taps[1]) * normed + taps[2] * after)
+        return Dense(self.outputs, kernel_init=nn.initializers.zeros, name="output")(hidden), hidden

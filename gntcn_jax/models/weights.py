@@ -16,7 +16,7 @@ from gntcn_jax.models import network
 from gntcn_jax.models.config import ModelConfig
 
 FORMAT_VERSION = 1
-SHIPPED = Path(__file__).with_name("compact.npz")
+SHIPPED = Path(__file__).with_name("whole_body.npz")
 _PREFIX = "params/"
 
 

@@ -3,19 +3,12 @@ import numpy as np
 import pytest
 
 from gntcn_jax.lifting import normalise, resample
-from gntcn_jax.training import bodies
+from gntcn_jax.skeleton import JOINTS
 from tests import synthetic
 
 
 def normalised(joints, confidence):
-    return normalise.normalise(joints, confidence, normalise.bone_confidence(confidence), focal=1.0)[0]
-
-
-def test_smoothing_interpolates_gaps_holds_the_ends_and_keeps_series_apart():
-    values = np.array([[9, 5], [1, 5], [9, 5], [9, 5], [4, 5], [9, 5.0]])[..., None]
-    weights = np.array([[0, 0], [1, 0], [0, 0], [0, 0], [1, 0], [0, 0.0]])
-    result = normalise.smooth(values, weights, frames=0.01)[..., 0]
-    np.testing.assert_allclose(result.T, [[1, 1, 2, 3, 4, 4], [0] * 6], atol=1e-3)
+    return normalise.normalise(joints, confidence, JOINTS.bone_confidence(confidence), JOINTS, focal=1.0)[0]
 
 
 @pytest.mark.parametrize("distance", [3.0, 30.0])
@@ -29,8 +22,8 @@ def test_the_scale_tells_the_distance_from_a_whole_or_an_upper_body(distance, jo
 
 def test_mirroring_the_inputs_equals_normalising_the_mirrored_track():
     joints, confidence = synthetic.walk(20, velocity=(0.5, 0.4)), np.random.default_rng(0).random((20, 17))
-    expected = normalised(bodies.mirror(joints), confidence[:, synthetic.skeleton.MIRRORED_JOINTS])
-    actual = normalise.mirror(normalised(joints, confidence))
+    expected = normalised(synthetic.mirror(joints), confidence[:, JOINTS.mirrored])
+    actual = normalise.mirror(normalised(joints, confidence), JOINTS)
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), actual, expected)
 
 

@@ -5,7 +5,7 @@ from gntcn_jax.lifting import affinity_scores, occlusion
 
 
 def test_a_pose_is_occluded_when_under_30_percent_of_its_layouts_joints_are_seen():
-    layout = skeleton.layout_indices("coco17") >= 0  # 13 of our joints, so 4 are enough; of 17 they would not be
+    layout = skeleton.JOINTS.layout_indices("coco17") >= 0  # 13 of our joints, so 4 are enough; of 17 they would not be
     confidence = np.zeros((3, 17))
     confidence[0, 1:5], confidence[1, 1:4], confidence[2] = 0.5, 1, 0.49
     assert occlusion.occluded_poses(confidence, layout).tolist() == [False, True, True]
@@ -22,6 +22,14 @@ def test_eq_8_feeds_the_velocity_tcn_with_the_fused_past():
     fused = occlusion.fuse(direct, np.array([1, 1, 0.5, 0.25, 1]), lambda past: past[-1] - past[-2])
     # Frame 2: P_S = 1 + 1, so P = 5 + 1. Frame 3: P_S = 6 + 5, so P = 2.5 + 8.25.
     np.testing.assert_allclose(fused[:, 0, 0], [0, 1, 6, 10.75, 4])
+
+
+def test_eq_8_by_errors_carries_a_hidden_point_along_its_velocities_from_both_ends():
+    time = np.arange(21.0)
+    truth, hidden = np.sin(time / 4)[:, None, None], (time > 4) & (time < 16)
+    errors, velocity = np.where(hidden, 10, 1e-3)[:, None], np.cos(time / 4)[:, None, None] / 4
+    fused = occlusion.fuse_by_errors(truth * ~hidden[:, None, None], errors, velocity, np.full((21, 1), 0.01))
+    np.testing.assert_allclose(fused, truth, atol=0.01)
 
 
 def test_affinity_is_the_fields_mean_along_the_bone():

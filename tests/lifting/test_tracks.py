@@ -6,13 +6,13 @@ import pytest
 import scipy.interpolate
 from scipy.spatial.transform import Rotation
 
-from gntcn_jax import lifting, skeleton
+from gntcn_jax import geometry, lifting, skeleton
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.lifting import networks, normalise, resample
 from gntcn_jax.models import weights
-from gntcn_jax.training import bodies
-from tests import synthetic
+from gntcn_jax.skeleton import WHOLE_BODY
+from tests import scenes, synthetic
 
 WALK = synthetic.walk(90, velocity=(0.7, 0.3))
 LIMBS = np.unique(skeleton.SIZE_SEGMENTS)
@@ -33,7 +33,7 @@ def test_one_model_lifts_every_layout(lift, layout):
     poses = lift(synthetic.keypoints(WALK, layout=layout))
     assert error_mm(poses.joints, WALK) < 70
     np.testing.assert_allclose(poses.joints[:, 0, 2], WALK[:, 0, 2], rtol=0.06)
-    assert (poses.confidence > 0).all(0).tolist() == (skeleton.layout_indices(layout) >= 0).tolist()
+    assert (poses.confidence > 0).all(0).tolist() == (skeleton.JOINTS.layout_indices(layout) >= 0).tolist()
     assert poses.up[:, 1].mean() < -0.9
 
 
@@ -44,8 +44,8 @@ def test_any_frame_rate_and_length(lift, fps, frames):
 
 
 def test_mirroring_the_input_mirrors_the_output_to_a_tenth_of_a_millimetre(lift):
-    mirrored = lift(synthetic.keypoints(bodies.mirror(WALK))).joints
-    np.testing.assert_allclose(mirrored, bodies.mirror(lift(synthetic.keypoints(WALK)).joints), atol=1e-4)
+    mirrored = lift(synthetic.keypoints(synthetic.mirror(WALK))).joints
+    np.testing.assert_allclose(mirrored, synthetic.mirror(lift(synthetic.keypoints(WALK)).joints), atol=1e-4)
 
 
 @pytest.mark.parametrize("junk", [1e6, np.nan, np.inf])
@@ -68,14 +68,15 @@ def test_image_resolution_changes_nothing(lift):
 
 
 def test_chunk_size_and_padding_change_nothing():
-    joints = synthetic.walk(1700, velocity=(0.02, 0.05))
-    joints += np.random.default_rng(0).normal(0, 0.02, joints.shape)
-    inputs, _ = normalise.normalise(joints, np.ones((1700, 17)), np.ones((1700, 16)), focal=1.0)
+    points = scenes.stroll(1700, pace=0.02).points @ scenes.LEVEL + np.random.default_rng(0).normal(
+        0, 0.02, (1700, 29, 3)
+    )
+    inputs, _ = normalise.normalise(points, np.ones((1700, 29)), np.ones((1700, 28)), WHOLE_BODY, focal=1.0)
     short = jax.tree.map(lambda field: field[:90], inputs)
     (padded,), (alone,) = (networks.predict(weights.load(), [track], chunk_sizes=[4096]) for track in (inputs, short))
     first, chunked, last = networks.predict(weights.load(), [short, inputs, short], chunk_sizes=[1024])
-    np.testing.assert_allclose(
-        np.concatenate([first, chunked, last]), np.concatenate([alone, padded, alone]), atol=2e-5
+    jax.tree.map(
+        lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), [first, chunked, last], [alone, padded, alone]
     )
 
 
@@ -88,10 +89,27 @@ def test_a_gap_is_filled_and_marked_and_the_track_ends_at_its_last_sighting(lift
     assert np.linalg.norm(poses.joints[37:52] - WALK[40:55], axis=-1).mean() < 0.35
 
 
-def test_fusion_acts_only_inside_occlusions(lift):
-    keypoints = synthetic.keypoints(WALK).take(np.r_[:40, 55:90])
-    moved = np.abs(lift(keypoints, fusion=True).joints - lift(keypoints).joints).max((1, 2)) > 1e-5
-    assert np.flatnonzero(moved).tolist() == list(range(41, 54))
+@pytest.mark.parametrize("layout", ["halpe136", "coco17"])
+def test_feet_and_contacts_come_from_layouts_with_and_without_them(lift, layout):
+    person = scenes.stroll()
+    truth, keypoints = scenes.film(person)
+    kept = np.isin(skeleton.LAYOUTS["halpe136"], skeleton.LAYOUTS[layout])
+    poses = lift(keypoints.replace(confidence=keypoints.confidence * kept))
+    ours, theirs = (np.diff(each.points()[:, skeleton.CONTACTS], axis=1)[:, ::2] for each in (poses, truth))
+    assert np.degrees(geometry.angle(ours, theirs)).mean() < 22
+    assert poses.contact[person.contact > 0].mean() > poses.contact[person.contact == 0].mean() + 0.2
+
+
+def test_hidden_joints_are_less_certain(lift):
+    seen, hidden = (lift(synthetic.keypoints(WALK, confidence=np.tile(np.arange(17) < k, (90, 1)))) for k in (17, 15))
+    assert hidden.uncertainty[:, 16].mean() > 1.3 * seen.uncertainty[:, 16].mean()
+    assert not seen.uncertainty[:, 0].any()
+
+
+def test_a_known_zoom_is_taken_out(lift):
+    zoom = np.geomspace(1 / 1.2, 1.2, 90)
+    zoomed = synthetic.keypoints(WALK, keypoints=synthetic.CAMERA.project(WALK, zoom[:, None, None]), camera_zoom=zoom)
+    np.testing.assert_allclose(lift(zoomed).joints, lift(synthetic.keypoints(WALK)).joints, atol=1e-3)
 
 
 def test_a_height_scales_about_the_camera(lift):

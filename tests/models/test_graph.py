@@ -48,23 +48,25 @@ def test_eq_2_and_3_concatenate_then_apply_each_nodes_own_weights():
 def test_bones_point_from_parent_to_child():
     joints = np.zeros((17, 2))
     joints[1], joints[2] = (1, 2), (4, 8)
-    np.testing.assert_allclose(graph.bones(joints)[:4], [(1, 2), (3, 6), (-4, -8), (0, 0)])
+    np.testing.assert_allclose((skeleton.JOINTS.incidence @ joints)[:4], [(1, 2), (3, 6), (-4, -8), (0, 0)])
 
 
 @pytest.mark.parametrize(("first", "second", "hops"), [("pelvis", "head", 4), ("left_wrist", "right_ankle", 8)])
 def test_joint_hops(first, second, hops):
-    assert graph.JOINT_HOPS[skeleton.JOINT_NAMES.index(first), skeleton.JOINT_NAMES.index(second)] == hops
+    assert (
+        graph.joint_hops(skeleton.JOINTS)[skeleton.JOINT_NAMES.index(first), skeleton.JOINT_NAMES.index(second)] == hops
+    )
 
 
 def test_bones_that_share_a_joint_are_one_hop_apart():
-    assert graph.BONE_HOPS[0, [0, 1, 2, 3, 4]].tolist() == [0, 1, 2, 1, 2]
+    assert graph.bone_hops(skeleton.JOINTS)[0, [0, 1, 2, 3, 4]].tolist() == [0, 1, 2, 1, 2]
 
 
 def test_the_gcns_ignore_the_coordinates_of_a_missing_joint():
     pose, confidence = np.random.default_rng(0).normal(size=(2, 17, 2)), np.ones((2, 17))
     pose[1], confidence[:, 2] = pose[0], 0
     pose[1, 2] = 50
-    inputs = (pose, confidence, confidence[:, skeleton.BONES].min(-1))
+    inputs = (pose, confidence, confidence[:, skeleton.JOINTS.bones].min(-1))
     module = gcn.PoseGcn(tiny.CONFIG)
     output, _ = jax.jit(module.apply)(tiny.random_variables(module, *inputs), *inputs)
     assert output[0, 1:].any()

@@ -2,14 +2,15 @@ import jax
 import numpy as np
 import pytest
 
+from gntcn_jax.lifting import normalise
 from gntcn_jax.models import config, heads, network, tcn
-from tests import tiny
+from tests import scenes, tiny
 
 
 def frames_that_matter(module, values, frame):
     segment = np.zeros(len(values), np.int32)
     variables = tiny.random_variables(module, values, segment)
-    gradient = jax.jit(jax.grad(lambda x: module.apply(variables, x, segment)[frame].sum()))(values)
+    gradient = jax.jit(jax.grad(lambda x: jax.tree.leaves(module.apply(variables, x, segment))[0][frame].sum()))(values)
     return np.flatnonzero(np.asarray(gradient).reshape(len(values), -1).any(1))
 
 
@@ -35,11 +36,27 @@ def test_the_velocity_tcn_sees_neither_the_future_nor_the_present():
     assert (frames.min(), frames.max()) == (300 - 244, 299)  # 243 velocities take 244 poses
 
 
+def test_the_velocity_in_the_world_sees_no_later_state():
+    frames = frames_that_matter(heads.WorldVelocityTcn(tiny.WHOLE_BODY), noise(100, 5), 60)
+    assert frames.max() == 60 and frames.min() < 50
+
+
+def test_training_on_every_third_frame_trains_the_function_that_runs_on_all():
+    model, body = network.GnTcn(tiny.WHOLE_BODY), tiny.WHOLE_BODY.body
+    points = scenes.stroll(60).points @ scenes.LEVEL
+    inputs, _ = normalise.normalise(points, np.ones((60, len(body))), np.ones((60, len(body) - 1)), body, focal=1.0)
+    variables = jax.tree.map(lambda values: 0.3 * values, tiny.random_variables(model, inputs))
+    every, third = (jax.jit(model.apply, static_argnums=2)(variables, inputs, step) for step in (1, 3))
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a[::3], b, rtol=1e-4, atol=1e-4), every, third)
+
+
 def test_sequences_that_lie_end_to_end_do_not_see_each_other():
     module, values, segment = tcn.Tcn(8, 2), noise(130, 3), np.repeat([0, 1, 2], [20, 100, 10])
     variables = tiny.random_variables(module, values, segment)
-    together = jax.jit(module.apply)(variables, values, segment)[20:120]
-    np.testing.assert_allclose(together, jax.jit(module.apply)(variables, values[20:120], segment[20:120]), atol=1e-5)
+    together = jax.jit(module.apply)(variables, values, segment)[0][20:120]
+    np.testing.assert_allclose(
+        together, jax.jit(module.apply)(variables, values[20:120], segment[20:120])[0], atol=1e-5
+    )
 
 
 def test_eq_6_soft_argmax():

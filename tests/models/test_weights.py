@@ -9,10 +9,10 @@ from gntcn_jax.formats import npz
 from gntcn_jax.models import config, weights
 
 
-def test_the_shipped_weights_are_compact_small_and_from_motion_capture_alone():
+def test_the_shipped_weights_are_small_and_from_motion_capture_alone():
     shipped = weights.load(weights.SHIPPED)  # with a path, the shapes are checked against the config
     provenance = json.loads(shipped.provenance)
-    assert shipped.config == config.COMPACT
+    assert shipped.config == config.WHOLE_BODY
     assert weights.SHIPPED.stat().st_size < 25e6
     assert (provenance["datasets"], provenance["init_from"]) == (["mocap"], "")
 
@@ -32,7 +32,7 @@ def test_saving_and_loading_changes_nothing(tmp_path):
         ({"config": json.dumps({"heads": 7})}, "config that this gntcn does not know"),
         ({"config": json.dumps({"joint_width": "wide"})}, "config that this gntcn does not know"),
         ({"format_version": 2}, "format_version 2"),
-        ({"params/gcn/output/bias": np.full(51, np.nan)}, "not finite"),
+        ({"params/gcn/output/bias": np.full(87, np.nan)}, "not finite"),
     ],
 )
 def test_a_bad_file_is_refused_by_name(tmp_path, change, cause):
