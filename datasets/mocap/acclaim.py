@@ -7,11 +7,9 @@ import numpy as np
 from jaxtyping import Float
 
 from datasets import files
-from datasets.mocap import rig
+from datasets.mocap import cmu, rig
 from gntcn_jax.errors import InputError
 
-FPS = 120
-"""The files state no rate. This is the rate of most of CMU's trials."""
 _CHANNELS = {"tx", "ty", "tz", "rx", "ry", "rz"}
 
 _Fields = dict[str, tuple[int, list[str]]]
@@ -45,7 +43,7 @@ def read(skeleton_path: Path, motion_path: Path) -> rig.Rig:
         ends[name] = len(nodes)
         straight = np.broadcast_to(np.eye(3), turn.shape)
         nodes.append(rig.Node(name + rig.END, len(nodes) - 1, bone.vector, still[:, None] + bone.vector, straight))
-    return rig.Rig(nodes, FPS)
+    return rig.Rig(nodes, cmu.FPS)  # the files state no rate
 
 
 def _bones(lines: list[tuple[int, list[str]]]) -> dict[str, _Bone]:

@@ -7,11 +7,13 @@ import numpy as np
 from jaxtyping import Float
 from scipy.interpolate import make_interp_spline
 
+from datasets.mocap import ends
 from datasets.mocap.rig import Rig
 from gntcn_jax import skeleton
+from gntcn_jax.body.limbs import ANKLES
 from gntcn_jax.errors import InputError
+from gntcn_jax.training.captures import Capture
 
-FPS = 30
 METRES_PER_UNIT = (1.0, 0.0254 / 0.45, 0.0254, 0.01, 0.001)
 """Metres, CMU's unit, inches, centimetres and millimetres."""
 STATURES_M = (1.1, 2.3)
@@ -33,7 +35,7 @@ _ON_HEAD = {"nose": (0.009, 0.048), "head": (0.077, 0.0)}
 _Y_UP_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 
 
-def our_joints(rig: Rig) -> Float[np.ndarray, "t 17 3"]:
+def capture(rig: Rig) -> Capture:
     rig = _with_cgspeed_bones(rig)
     nodes, (positions, orientations) = _find_joints(rig), rig.pose()
     points = {name: positions[index] for name, index in nodes.items()}
@@ -48,10 +50,20 @@ def our_joints(rig: Rig) -> Float[np.ndarray, "t 17 3"]:
         joints[:, skeleton.JOINT_NAMES.index(name)] += stature * axes @ steps
 
     lowest = positions.min(0)
-    if _is_y_up(rig, nodes, points, lowest):
-        joints, lowest = joints @ _Y_UP_TO_Z_UP.T, lowest @ _Y_UP_TO_Z_UP.T
-    joints[..., 2] -= np.percentile(lowest[:, 2], 5)
-    return _resampled(_without_rest_frame(joints * unit), rig.fps)
+    turn = _Y_UP_TO_Z_UP.T if _is_y_up(rig, nodes, points, lowest) else np.eye(3)
+    toes = np.stack([_tip(rig, positions, nodes[f"{side}_ankle"]) for side in ("left", "right")], 1) - joints[:, ANKLES]
+    turning = orientations[[nodes[name] for name in ("left_wrist", "right_wrist", "head")]].transpose(1, 0, 3, 2)
+    joints = (joints @ turn - (0, 0, np.percentile((lowest @ turn)[:, 2], 5))) * unit
+
+    kept = slice(int(_starts_at_rest(joints)), None)
+    joints, toes, turning = (_resampled(each[kept], rig.fps) for each in (joints, toes @ turn, turning @ turn))
+    return ends.capture(joints, toes=toes, hand_axes=turning[:, :2], head_axes=turning[:, 2])
+
+
+def _tip(rig: Rig, positions: Float[np.ndarray, "nodes t 3"], index: int) -> Float[np.ndarray, "t 3"]:
+    """The farthest of the nodes that hang on one."""
+    below = [each for each in range(index, len(rig.nodes)) if index in _chain(rig, each)]
+    return positions[max(below, key=lambda each: np.abs(positions[each] - positions[index]).sum())]
 
 
 def _indices(rig: Rig) -> dict[str, int]:
@@ -131,20 +143,20 @@ def _head_axes(points: dict[str, np.ndarray], orientation: Float[np.ndarray, "t 
 
 def _is_y_up(rig: Rig, nodes: dict[str, int], points: dict[str, np.ndarray], lowest: Float[np.ndarray, "t 3"]) -> bool:
     """Files do not say whether y or z is up, and each clue can mislead, as in a clip of lying down. So three vote."""
-    rest_leg = rig.rest_position(nodes["left_hip"]) - rig.rest_position(nodes["left_ankle"])
+    at_rest = rig.rest_position(nodes["head"]) - rig.rest_position(nodes["left_ankle"])
     body = (points["thorax"] - (points["left_ankle"] + points["right_ankle"]) / 2).mean(0)
     near_floor = -np.abs(lowest).mean(0)
-    return sum(clue[1] >= clue[2] for clue in (rest_leg, body, near_floor)) >= 2
+    return sum(clue[1] >= clue[2] for clue in (at_rest, body, near_floor)) >= 2
 
 
-def _without_rest_frame(joints: Float[np.ndarray, "t 17 3"]) -> Float[np.ndarray, "m 17 3"]:
-    """Drops a first frame from which the body jumps to the second, as converters add a T-pose."""
+def _starts_at_rest(joints: Float[np.ndarray, "t 17 3"]) -> bool:
+    """Whether the body jumps from the first frame to the second, as when a converter adds a T-pose."""
     steps = np.linalg.norm(np.diff(joints[:3], axis=0), axis=-1).max(-1)
-    return joints[1:] if len(steps) == 2 and steps[0] > 0.1 + 5 * steps[1] else joints
+    return len(steps) == 2 and steps[0] > 0.1 + 5 * steps[1]
 
 
-def _resampled(joints: Float[np.ndarray, "t 17 3"], fps: float) -> Float[np.ndarray, "m 17 3"]:
-    if len(joints) == 1:
-        return joints
-    step = round(fps / FPS, 3)  # files round their frame time
-    return make_interp_spline(np.arange(len(joints)), joints, k=1)(np.arange(0, len(joints) - 1 + 1e-6, step))
+def _resampled(values: Float[np.ndarray, "t *rest"], fps: float) -> Float[np.ndarray, "m *rest"]:
+    if len(values) == 1:
+        return values
+    step = round(fps / ends.FPS, 3)  # files round their frame time
+    return make_interp_spline(np.arange(len(values)), values, k=1)(np.arange(0, len(values) - 1 + 1e-6, step))

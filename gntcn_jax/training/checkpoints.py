@@ -13,7 +13,15 @@ from gntcn_jax.training.config import TrainConfig
 from gntcn_jax.training.step import State
 
 FORMAT_VERSION = 1
-_FREE_TO_CHANGE = ("log_every", "checkpoint_every", "validation_batches", "validation_split", "workers", "bfloat16")
+_FREE_TO_CHANGE = (
+    "log_every",
+    "checkpoint_every",
+    "validation_batches",
+    "validation_split",
+    "workers",
+    "bfloat16",
+    "rows_at_once",
+)
 
 
 def manager(workdir: Path, *, writing: bool = True) -> ocp.CheckpointManager:

@@ -33,6 +33,9 @@ class TrainConfig:
     stills: int = 0
     """Unrelated poses of motion capture per row, for the GCNs alone. One teaches as much as many frames of a motion."""
 
+    echoes: int = 1
+    """How often each row is used (Choi et al. 2019). On a CPU, filming it takes as long as learning from it."""
+
     steps: int = 5_000
     epochs: float = 0.0
     """If positive, replaces `steps`: how often the batches' frames add up to the data's, at the networks' rate."""
@@ -45,6 +48,8 @@ class TrainConfig:
     """The paper's four squared errors; or distances, the root's relative to depth, plus one on the pose's motion."""
     bfloat16: bool | None = None
     """For matrix products. None: on accelerators only."""
+    rows_at_once: int = 0
+    """How many rows a device works on together; 0 for all. A few stay in a CPU's cache. The result is the same."""
 
     log_every: int = 50
     checkpoint_every: int = 500
@@ -60,6 +65,7 @@ class TrainConfig:
             "rows",
             "row_frames",
             "shortest_piece",
+            "echoes",
             "steps",
             "log_every",
             "checkpoint_every",

@@ -1,26 +1,32 @@
 """Drawing short pieces of motion from a data set, each with its 2D input."""
 
 import dataclasses
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from gntcn_jax import skeleton
+from gntcn_jax import geometry
+from gntcn_jax.body.limbs import ANKLES, KNEES, PELVIS, THORAX, WRISTS
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.lifting import resample
-from gntcn_jax.training import bodies, noise, simulation
+from gntcn_jax.skeleton import JOINTS, WHOLE_BODY
+from gntcn_jax.training import noise, simulation
+from gntcn_jax.training.captures import Capture
 from gntcn_jax.training.config import TrainConfig
 from gntcn_jax.training.draws import log_uniform
 from gntcn_jax.training.simulation import View
 
 Example = Mapping[str, Any]
 _RARITY_POWER = 0.45  # 0 samples by frame, and 1 gives every kind of pose the same time
-_SEATED_WEIGHT = 2.0  # people sit in far more videos than captures
+_SEATED_WEIGHT = 2.5  # people sit in far more videos than captures
 _BORROWED_ARMS_SHARE = 0.25
-_POOL_FRAMES = 600_000
+_SLOWED_SHARE = 0.1  # people keep still for longer than performers do, and phones film in slow motion
+_POOL_FRAMES = 400_000
+_KEPT_FRAMES = 2_000_000  # under a gigabyte
 
 
 class Source(Protocol):
@@ -31,7 +37,8 @@ class Source(Protocol):
 
 
 class Sampler:
-    """Reads a source once to weigh its frames, keeping one number for each; then reads only what it draws.
+    """Reads a source once to weigh its frames, keeping one number for each; then reads only what it draws, and keeps
+    as much of that as fits.
 
     Stills come from a pool of bounded size, since reading a clip for each would take longer than learning from it.
     """
@@ -53,18 +60,27 @@ class Sampler:
         self._starts = np.cumsum([0, *map(len, weights)])
         self._pool = self._poses(min(_POOL_FRAMES, 2 * len(weight))) if config.stills and not filmed else None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_read"}
+
+    @functools.cached_property
+    def _read(self) -> Callable[[int], Example]:
+        return functools.lru_cache(len(self._source) * _KEPT_FRAMES // self._starts[-1].item())(
+            self._source.__getitem__
+        )
+
     def draw(self, length: int, rng: np.random.Generator) -> tuple[View, resample.Grid | None]:
         """Up to about `length` steps around a random frame; and their grid, if the view is at another rate."""
         example, frame = self._random_frame(rng)
         if "intrinsics" in example:
             return _filmed(example, frame, length, self._config, rng)
-        joints = _captured(example, frame, length, rng)
+        motion = _captured(example, frame, length, rng)
         if rng.random() < _BORROWED_ARMS_SHARE:
-            donor = _captured(*self._random_frame(rng), len(joints), rng)
-            joints = bodies.with_arms_of(
-                np.pad(donor, ((0, len(joints) - len(donor)), (0, 0), (0, 0)), "reflect"), joints
-            )
-        return simulation.view(joints, rng, augment=rng.random() < self._config.augmented_share), None
+            count = len(motion.joints)
+            donor = _captured(*self._random_frame(rng), count, rng)
+            to_and_fro = np.pad(np.arange(len(donor.joints)), (0, count - len(donor.joints)), "reflect")
+            motion = motion.with_arms_of(donor.take(to_and_fro))
+        return simulation.view(motion, rng, augment=rng.random() < self._config.augmented_share), None
 
     @property
     def has_stills(self) -> bool:
@@ -73,11 +89,10 @@ class Sampler:
     def draw_stills(self, count: int, rng: np.random.Generator) -> View:
         """Unrelated poses before one detector."""
         assert self._pool is not None
-        borrowed = round(count * _BORROWED_ARMS_SHARE)
-        joints = self._pool[rng.integers(len(self._pool), size=count + borrowed)].astype(float)
-        joints[::2] = bodies.mirror(joints[::2])
-        joints[:borrowed] = bodies.with_arms_of(rng.permutation(joints[count:]), joints[:borrowed])
-        return simulation.view(joints[:count], rng, augment=rng.random() < self._config.augmented_share, stills=True)
+        poses, donors = (self._pool.take(rows) for rows in rng.integers(len(self._pool.joints), size=(2, count)))
+        poses = poses.with_arms_of(donors) if rng.random() < _BORROWED_ARMS_SHARE else poses
+        poses = poses.mirrored() if rng.random() < 0.5 else poses
+        return simulation.view(poses, rng, augment=rng.random() < self._config.augmented_share, stills=True)
 
     def _locate(self, quantiles: Float[np.ndarray, "n"]) -> tuple[Int[np.ndarray, "n"], Int[np.ndarray, "n"]]:
         """The examples, and the frames in them, at which the weights add up to these shares of their total."""
@@ -87,31 +102,39 @@ class Sampler:
 
     def _random_frame(self, rng: np.random.Generator) -> tuple[Example, int]:
         index, frame = self._locate(rng.random(1))
-        return self._source[index.item()], frame.item()
+        return self._read(index.item()), frame.item()
 
-    def _poses(self, count: int) -> Float[np.ndarray, "count 17 3"]:
-        """Frames in proportion to their weights, about the pelvis."""
+    def _poses(self, count: int) -> Capture:
+        """Frames in proportion to their weights."""
         indices, frames = self._locate((np.arange(count) + 0.5) / count)
         clips, firsts = np.unique(indices, return_index=True)
-        chosen = (self._source[int(i)]["joints"][f] for i, f in zip(clips, np.split(frames, firsts[1:]), strict=True))
-        return np.concatenate([(joints - joints[:, :1]).astype(np.float16) for joints in chosen])
+        chosen = [
+            capture(self._source[int(i)]).take(f) for i, f in zip(clips, np.split(frames, firsts[1:]), strict=True)
+        ]
+        return Capture._make(map(np.concatenate, zip(*chosen, strict=True)))
+
+
+def capture(example: Example) -> Capture:
+    """An example of motion capture."""
+    return Capture._make(example[name] for name in Capture._fields)
 
 
 def _seated_weight(joints_world: Float[np.ndarray, "t 17 3"]) -> Float[np.ndarray, "t"]:
-    height = joints_world[..., 2] - joints_world[:, :1, 2]
-    return np.where((height[:, [2, 5]].min(1) > -0.2) & (height[:, 8] > 0.25), _SEATED_WEIGHT, 1).astype(np.float32)
+    """Sitting or lying: both knees about as high as the pelvis."""
+    height = joints_world[..., 2] - joints_world[:, [PELVIS], 2]
+    seated = np.where(height[:, THORAX] > 0.25, _SEATED_WEIGHT, _SEATED_WEIGHT**0.5)
+    return np.where(height[:, KNEES].min(1) > -0.2, seated, 1).astype(np.float32)
 
 
 def pose_kinds(joints_world: Float[np.ndarray, "t 17 3"]) -> Int[np.ndarray, "t"]:
     """Coarse classes of pose: by the trunk's tilt, and by how high knees, ankles and wrists are held."""
-    height = joints_world[..., 2] - joints_world[:, :1, 2]
-    trunk = np.linalg.norm(joints_world[:, 8] - joints_world[:, 0], axis=-1)
+    height = joints_world[..., 2] - joints_world[:, [PELVIS], 2]
     classes = [
-        np.digitize(height[:, 8] / np.maximum(trunk, 1e-6), (-0.4, 0.4, 0.85)),
-        np.digitize(height[:, [2, 5]].min(1), (-0.3, -0.15, 0.0)),
-        np.digitize(height[:, [2, 5]].max(1), (-0.3, -0.15, 0.0)),
-        np.digitize(height[:, [3, 6]].max(1), (-0.55, -0.25)),
-        np.digitize(height[:, [13, 16]].max(1) - height[:, 8], (-0.35, -0.1, 0.15)),
+        np.digitize(geometry.unit(joints_world[:, THORAX] - joints_world[:, PELVIS])[:, 2], (-0.4, 0.4, 0.85)),
+        np.digitize(height[:, KNEES].min(1), (-0.3, -0.15, 0.0)),
+        np.digitize(height[:, KNEES].max(1), (-0.3, -0.15, 0.0)),
+        np.digitize(height[:, ANKLES].max(1), (-0.55, -0.25)),
+        np.digitize(height[:, WRISTS].max(1) - height[:, THORAX], (-0.35, -0.1, 0.15)),
     ]
     return np.ravel_multi_index(classes, (4, 4, 4, 3, 4)).astype(np.int16)
 
@@ -121,15 +144,13 @@ def _around(frame: float, span: float, first: float, last: float, rng: np.random
     return max(min(frame - rng.random() * span, last - span), first)
 
 
-def _captured(example: Example, frame: int, length: int, rng: np.random.Generator) -> Float[np.ndarray, "t 17 3"]:
-    joints = example["joints"]
-    last = len(joints) - 1
-    stride = float(example["fps"]) / resample.WORKING_FPS * log_uniform(rng, 0.65, 1.5)
+def _captured(example: Example, frame: int, length: int, rng: np.random.Generator) -> Capture:
+    last = len(example["joints"]) - 1
+    speed = log_uniform(rng, *((0.12, 0.65) if rng.random() < _SLOWED_SHARE else (0.65, 1.45)))
+    stride = float(example["fps"]) / resample.WORKING_FPS * speed
     times = _around(frame, stride * (length - 1), 0, last, rng) + stride * np.arange(length)
-    times = times[times <= last]
-    before = times.astype(int)
-    joints = joints[before] + (times - before)[:, None, None] * (joints[np.minimum(before + 1, last)] - joints[before])
-    return bodies.mirror(joints) if rng.random() < 0.5 else joints
+    motion = capture(example).at(times[times <= last])
+    return motion.mirrored() if rng.random() < 0.5 else motion
 
 
 def _filmed(
@@ -151,16 +172,21 @@ def _filmed(
     else:
         pixels, confidence = camera.project(joints), np.ones(joints.shape[:2])
         if rng.random() < config.augmented_share:
-            pixels, confidence = noise.corrupt(pixels, confidence, joints, fx, rng)
-    view = View(camera, tuple(example["image_size"].tolist()), joints, example["up"], pixels, confidence)
+            stand_ins = np.where(
+                np.arange(len(WHOLE_BODY)) < len(JOINTS), np.arange(len(WHOLE_BODY)), WHOLE_BODY.parents
+            )
+            present = np.pad(confidence, ((0, 0), (0, len(WHOLE_BODY) - len(JOINTS))))
+            found = noise.corrupt(pixels[:, stand_ins], present, joints[:, stand_ins], fx, rng)
+            pixels, confidence = (each[:, : len(JOINTS)] for each in found)
+    view = View(camera, tuple(example["image_size"].tolist()), joints, example["up"][None], pixels, confidence)
     return _mirrored(view) if rng.random() < 0.5 else view, resample.Grid(np.arange(len(joints)) / fps)
 
 
 def _mirrored(view: View) -> View:
     return dataclasses.replace(
         view,
-        joints=bodies.mirror(view.joints),
-        up=view.up * (-1, 1, 1),
-        pixels=view.pixels[:, skeleton.MIRRORED_JOINTS] * (-1, 1),
-        confidence=view.confidence[:, skeleton.MIRRORED_JOINTS],
+        points=view.points[:, JOINTS.mirrored] * geometry.FLIP_X,
+        up=view.up * geometry.FLIP_X,
+        pixels=view.pixels[:, JOINTS.mirrored] * (-1, 1),
+        confidence=view.confidence[:, JOINTS.mirrored],
     )

@@ -1,125 +1,118 @@
-"""Virtual cameras that film motion capture."""
+"""Filming motion capture: a random body, before a random camera, through a random detector."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 
-from gntcn_jax import skeleton
+from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.camera import Camera
 from gntcn_jax.records import Keypoints, Poses
-from gntcn_jax.training import bodies, noise
-from gntcn_jax.training.bodies import Landmarks
+from gntcn_jax.skeleton import JOINTS, WHOLE_BODY
+from gntcn_jax.training import bodies, cameras, draws, noise
+from gntcn_jax.training.bodies import Convention
+from gntcn_jax.training.captures import Capture
 from gntcn_jax.training.draws import log_uniform, pick
 
 IMAGE_SIZE = (1920, 1080)
 
-
-def _joints_of(*layouts: str) -> np.ndarray:
-    return np.all([skeleton.layout_indices(layout) >= 0 for layout in layouts], 0)
-
-
-_LANDMARKS = {
-    "h36m17": Landmarks(_joints_of("h36m17"), 0.04, 0.255),
-    "mpii16": Landmarks(_joints_of("mpii16"), 0.04, 0.235),
-    "coco17": Landmarks(_joints_of("coco17"), -0.01, 0.215),
-    "body25": Landmarks(_joints_of("body25"), -0.03, 0.22),
-    "halpe26": Landmarks(_joints_of("halpe26"), -0.01, 0.215),
-    "body25b": Landmarks(_joints_of("body25b"), -0.01, 0.215),
-    "limbs": Landmarks(_joints_of("coco17", "mpii16"), 0.025, 0.24),
+_ON_THE_HAIR = WHOLE_BODY.by_part(head=0.05)
+_AS_IN_MPII = _ON_THE_HAIR - WHOLE_BODY.by_part(pelvis=0.02, hip=0.02)
+_LAYOUTS: dict[
+    tuple[str, ...], tuple[Any, ...]
+] = {  # the points that these have in common: how often, and the rest of their `Convention`
+    ("mediapipe33",): (0.31, -0.005, 0.205),
+    ("h36m17",): (0.14, 0.04, 0.255),
+    ("mpii16",): (0.18, 0.04, 0.255, _AS_IN_MPII),
+    ("coco17",): (0.08, -0.01, 0.215),
+    ("coco17", "h36m17"): (0.02, 0.0, 0.22),
+    ("coco17", "mpii16"): (0.08, 0.03, 0.255),
+    ("body25",): (0.11, -0.03, 0.22),
+    ("halpe26",): (0.02, -0.01, 0.215, _ON_THE_HAIR),
+    ("halpe136",): (0.01, -0.01, 0.215, _ON_THE_HAIR),
+    ("body25b",): (0.01, -0.01, 0.215, _ON_THE_HAIR),
+    ("posetrack17",): (0.01, -0.01, 0.215, _ON_THE_HAIR),
+    ("wholebody133",): (0.03, -0.01, 0.215),
 }
-_SHARES = {
-    "h36m17": 0.25,
-    "mpii16": 0.2,
-    "coco17": 0.27,
-    "body25": 0.12,
-    "halpe26": 0.03,
-    "body25b": 0.02,
-    "limbs": 0.11,
+_CONVENTIONS = {
+    layouts: Convention(np.all([WHOLE_BODY.in_layout(each) for each in layouts], 0), *rest)
+    for layouts, (_, *rest) in _LAYOUTS.items()
 }
-_DISTANCES_M = {(2.2, 10): 0.86, (0.9, 2.2): 0.05, (10, 60): 0.09}
+_SHARES = {layouts: share for layouts, (share, *_) in _LAYOUTS.items()}
+_CAMERAS = {"stands": 0.5, "wanders": 0.17, "follows": 0.26, "untold": 0.07}
+"""An untold camera follows, but passes for a still one: a treadmill, or keypoints that came without the rotation."""
+_ZOOM_SHARE, _MISJUDGED_LENS_SHARE, _TUMBLED_SHARE = 0.25, 0.15, 0.015
 
 
 @dataclasses.dataclass(frozen=True)
 class View:
-    """One person's motion before one still camera, or unrelated stills, and what a detector made of it."""
+    """One person's motion before one camera, or unrelated stills, and what a detector made of it."""
 
     camera: Camera
     image_size: tuple[int, int]
-    joints: Float[np.ndarray, "t 17 3"]
-    """The truth, in metres, in the camera frame."""
-    up: Float[np.ndarray, "*t 3"]
+    points: Float[np.ndarray, "t points 3"]
+    """The truth, in metres, in each frame's camera: the whole body, or only the joints."""
+    up: Float[np.ndarray, "#t 3"]
     """Against gravity, in the camera frame; zeros if unknown."""
-    pixels: Float[np.ndarray, "t 17 2"]
-    confidence: Float[np.ndarray, "t 17"]
-
-
-def place_cameras(
-    joints_world: Float[np.ndarray, "n t 17 3"], fov_deg: float, rng: np.random.Generator
-) -> tuple[Float[np.ndarray, "n 3 3"], Float[np.ndarray, "n 3"]]:
-    """For each of `n` motions, `R_world_camera` and the position of a camera that has all of it in front."""
-    count = len(joints_world)
-    pitch = np.where(
-        rng.random(count) < 0.75, rng.normal(10, 10, count), rng.uniform(-20, 65, count)
-    )  # degrees above the person
-    roll = np.where(rng.random(count) < 0.92, rng.normal(0, 2, count), rng.uniform(-40, 40, count))
-    roll = np.where(rng.random(count) < 0.99, roll, rng.uniform(-180, 180, count))
-    down, aside = rng.uniform(-1, 1, (2, count)) * fov_deg * np.array([[0.22], [0.36]])  # seldom in the middle
-    # Level and looking along +y, then turned, tilted down, aimed aside, and rolled.
-    R_world_facing = _turn(2, rng.uniform(0, 360, count)) @ _turn(0, -90 - pitch)
-    R_world_camera = _turn(2, aside) @ R_world_facing @ _turn(0, down) @ _turn(2, roll)
-
-    middle, forward = joints_world[:, :, 0].mean(1), R_world_facing[..., 2]
-    offsets = joints_world.reshape(count, -1, 3) - middle[:, None]
-    along = np.vecdot(offsets, forward[:, None])
-    across = np.sqrt(np.maximum(np.vecdot(offsets, offsets) - along**2, 0))
-    near, far = pick(rng, _DISTANCES_M)
-    distance = np.maximum(near * (far / near) ** rng.random(count), (0.5 + 1.1 * across - along).max(1))
-    return R_world_camera, middle - forward * distance[:, None]
+    pixels: Float[np.ndarray, "t points 2"]
+    confidence: Float[np.ndarray, "t points"]
+    R_world_camera: Float[np.ndarray, "t 3 3"] | None = None
+    """As measured. None: the camera is taken to be still."""
+    velocity: Float[np.ndarray, "t points 3"] | None = None
+    """Metres per frame in the world, along the camera's axes. None: as `points` move."""
+    contact: Float[np.ndarray, "t 4"] | None = None
+    height_m: Float[np.ndarray, "#t"] | None = None
+    """Of the person whom `points` show at the default height."""
 
 
 def view(
-    joints_world: Float[np.ndarray, "t 17 3"], rng: np.random.Generator, *, augment: bool = True, stills: bool = False
+    motion: Capture, rng: np.random.Generator, *, augment: bool = True, stills: bool = False, camera: str | None = None
 ) -> View:
     """Films a motion on a random body, in a random 2D layout. `augment` adds a detector's errors and occlusions.
 
-    With `stills`, each frame gets a body and a viewpoint of its own.
+    With `stills`, each frame gets a body and a viewpoint of its own. `camera` is a key of `_CAMERAS`.
     """
-    landmarks, count = _LANDMARKS[pick(rng, _SHARES)], len(joints_world) if stills else 1
-    joints_world = _tumbled(bodies.reshape(joints_world, landmarks, rng, bodies=count), count, rng)
-    fov = log_uniform(rng, 30, 95)
-    R_world_camera, position = place_cameras(joints_world.reshape(count, -1, *joints_world.shape[1:]), fov, rng)
-    camera, joints = Camera.from_fov(IMAGE_SIZE, fov), (joints_world - position[:, None]) @ R_world_camera
-    pixels, confidence = camera.project(joints), np.tile(landmarks.present.astype(float), (len(joints), 1))
+    convention, count = _CONVENTIONS[pick(rng, _SHARES)], len(motion.joints) if stills else 1
+    world, height = bodies.reshape(motion, convention, rng, bodies=count)
+    tumbled, fov = rng.random() < _TUMBLED_SHARE, log_uniform(rng, 30, 95)
+    world = cameras.tumbled(world, count, rng) if tumbled else world
+    kind = "stands" if stills else camera or pick(rng, _CAMERAS)
+    if kind == "stands":
+        path = cameras.standing(world, fov, rng, count=count)
+    else:
+        path = cameras.moving(world, fov, rng, follow=0 if kind == "wanders" else min(rng.uniform(0.4, 1.6), 1))
+    lens, points = Camera.from_fov(IMAGE_SIZE, fov), path.sees(world)
+    pixels, confidence = lens.project(points), np.tile(convention.present.astype(np.float32), (len(points), 1))
+
+    told, zoom = {}, np.ones((len(points), 1, 1), np.float32)
+    if kind in ("wanders", "follows"):
+        told = {"R_world_camera": cameras.as_measured(path.R_world_camera, rng)}
+        told["velocity"] = velocity(world) @ path.R_world_camera
+        zoom *= np.exp((rng.random() < _ZOOM_SHARE) * rng.uniform(0, 0.3) * draws.sway(rng, zoom.shape, frames=400))
+    if augment and not camera:  # the networks are not told, and so must take the person to be nearer
+        zoom *= np.exp((rng.random() < _MISJUDGED_LENS_SHARE) * rng.normal(0, 0.3))
+        zoom = np.minimum(zoom, np.maximum(points[:, [PELVIS], 2:] / 2, 1))
+        pixels = pixels[:, [PELVIS]] + zoom * (pixels - pixels[:, [PELVIS]])
+        points = points + (1 / zoom - 1) * points[:, [PELVIS]]
     if augment:
-        pixels, confidence = noise.corrupt(pixels, confidence, joints, camera.fx, rng, stills=stills)
-    return View(
-        camera, IMAGE_SIZE, joints, R_world_camera[:, 2] if stills else R_world_camera[0, 2], pixels, confidence
-    )
+        pixels, confidence = noise.corrupt(
+            pixels, confidence, points, lens.fx, rng, stills=stills, marked_above_m=convention.marked_above_m
+        )
+    up = path.R_world_camera[:, 2] * (not tumbled)  # it does not move as gravity would have it
+    return View(lens, IMAGE_SIZE, points, up, pixels, confidence, contact=motion.contact, height_m=height, **told)
 
 
-def film(joints_world: Float[np.ndarray, "t 17 3"], fps: float, rng: np.random.Generator) -> tuple[Keypoints, Poses]:
-    """A `view` as records: the keypoints to lift, and the true poses, whose `camera` took the picture."""
-    seen = view(joints_world, rng)
-    frame = np.arange(len(seen.joints))
+def velocity(points: Float[np.ndarray, "t points 3"]) -> Float[np.ndarray, "t points 3"]:
+    """Per frame."""
+    return np.gradient(points, axis=0) if len(points) > 1 else np.zeros_like(points)
+
+
+def film(motion: Capture, fps: float, rng: np.random.Generator) -> tuple[Keypoints, Poses]:
+    """A `view` from a still camera as records of the 17 joints: the keypoints to lift, and the true poses."""
+    seen, joints = view(motion, rng, camera="stands"), slice(len(JOINTS))
+    frame = np.arange(len(seen.points))
     shared = {"image_size": IMAGE_SIZE, "timestamps": frame / fps, "frame": frame, "track_id": np.zeros_like(frame)}
-    shared |= {"confidence": seen.confidence, "camera": seen.camera}
-    keypoints = Keypoints(skeleton="h36m17", keypoints=seen.pixels, **shared)  # type: ignore[arg-type]
-    return keypoints, Poses(joints=seen.joints, up=np.tile(seen.up, (len(frame), 1)), **shared)  # type: ignore[arg-type]
-
-
-def _tumbled(joints: Float[np.ndarray, "t 17 3"], count: int, rng: np.random.Generator) -> Float[np.ndarray, "t 17 3"]:
-    """Turns a few of `count` bodies any way, since captures hold little lying and hardly anyone upside down."""
-    if not (chosen := rng.random(count) < 0.025).any():
-        return joints
-    first, second = rng.uniform(-180, 180, (2, count)) * chosen
-    return joints @ (_turn(2, first) @ _turn(0, second))
-
-
-def _turn(axis: int, degrees: Float[np.ndarray, "n"]) -> Float[np.ndarray, "n 3 3"]:
-    first, second, angle = (axis + 1) % 3, (axis + 2) % 3, np.radians(degrees)
-    matrices = np.zeros((len(angle), 3, 3))
-    matrices[:, axis, axis] = 1
-    matrices[:, first, first] = matrices[:, second, second] = np.cos(angle)
-    matrices[:, second, first], matrices[:, first, second] = np.sin(angle), -np.sin(angle)
-    return matrices
+    shared |= {"confidence": seen.confidence[:, joints], "camera": seen.camera}
+    keypoints = Keypoints(skeleton="h36m17", keypoints=seen.pixels[:, joints], **shared)  # type: ignore[arg-type]
+    return keypoints, Poses(joints=seen.points[:, joints], up=np.tile(seen.up, (len(frame), 1)), **shared)  # type: ignore[arg-type]

@@ -1,6 +1,7 @@
 """The optimiser, and one step of it on all devices."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 import optax
 from flax import traverse_util
 
+from gntcn_jax.models import layers
 from gntcn_jax.models.network import GnTcn, Params
 from gntcn_jax.training import losses
 from gntcn_jax.training.batches import Batch
@@ -65,13 +67,23 @@ def train_step(config: TrainConfig) -> Callable[[State, Batch], tuple[State, los
     model, transform = GnTcn(config.model), optimizer(config)
     bfloat16 = jax.default_backend() != "cpu" if config.bfloat16 is None else config.bfloat16
 
+    def slopes(params: Params, batch: Batch) -> tuple[Params, losses.Metrics]:
+        # Only the products' inputs are rounded: sums, parameters and the optimiser stay float32.
+        with jax.default_matmul_precision(layers.BFLOAT16 if bfloat16 else "highest"):
+            return jax.grad(losses.loss_and_metrics, has_aux=True)(params, model, batch, config.loss)
+
     @functools.partial(jax.pmap, axis_name="devices", donate_argnums=0)
     def step(state: State, batch: Batch) -> tuple[State, losses.Metrics]:
-        # Only the products' inputs are rounded: sums, parameters and the optimiser stay float32.
-        with jax.default_matmul_precision("BF16_BF16_F32" if bfloat16 else "highest"):
-            gradients, metrics = jax.grad(losses.loss_and_metrics, has_aux=True)(
-                state.params, model, batch, config.loss
-            )
+        rows = len(batch.inputs.segment)
+        parts = rows // math.gcd(rows, config.rows_at_once)
+
+        def add(total: Params, part: Batch) -> tuple[Params, losses.Metrics]:
+            gradients, metrics = slopes(state.params, part)
+            return optax.tree.add_scale(total, 1 / parts, gradients), metrics
+
+        split = jax.tree.map(lambda values: values.reshape(parts, -1, *values.shape[1:]), batch)
+        gradients, metrics = jax.lax.scan(add, optax.tree.zeros_like(state.params), split)
+        metrics = {name: values.mean() for name, values in metrics.items()}
         gradients, metrics = jax.lax.pmean((gradients, metrics), "devices")
         updates, optimizer_state = transform.update(gradients, state.optimizer, state.params)
         params = optax.apply_updates(state.params, updates)

@@ -32,7 +32,7 @@ def test_every_human36m_layout_gives_the_same_examples(tmp_path, layout):
     assert example["video"] == "S1/Videos/TakingPhoto 1.58860488.mp4"
     np.testing.assert_allclose(example["joints"], downloads.h36m_motion("TakingPhoto 1") - (0.2, 0, 0), atol=1e-5)
     np.testing.assert_allclose(example["up"], (0, -1, 0), atol=1e-6)
-    in_mpii = skeleton.layout_indices("mpii16") >= 0
+    in_mpii = skeleton.JOINTS.layout_indices("mpii16") >= 0
     assert (example["confidence"] == in_mpii).all()
     offsets = example["keypoints"] - features.camera_of(example).project(example["joints"])
     assert np.abs(offsets[:, in_mpii] - (2, 0)).max() < 1e-3

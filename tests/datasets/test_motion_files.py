@@ -60,6 +60,7 @@ ASF = """# an arm
   end
 """
 AMC = ":FULLY-SPECIFIED\n:DEGREES\n1\nroot 1 0 0 0 0 0\nlower 0\n2\nroot 1 0 0 90 0 90\nlower 90\n"
+COLUMNS = ("file", "clip", "format")
 INDEX = "file,clip,format\na.npz,walk,bvh\na.npz,run,amc\n"
 
 
@@ -110,7 +111,7 @@ def readers(write):
         "bvh": (ARM, lambda text: bvh.read(write("a.bvh", text)).pose()[0]),
         "asf": (ASF, lambda text: acclaim.read(write("a.asf", text), write("a.amc", AMC)).pose()[0]),
         "amc": (AMC, lambda text: acclaim.read(write("a.asf", ASF), write("a.amc", text)).pose()[0]),
-        "body": (body_bvh(frames=2), lambda text: clips.read_original(write("a.bvh", text))),
+        "body": (body_bvh(frames=2), lambda text: clips.read_original(write("a.bvh", text)).joints),
     }
 
 
@@ -121,7 +122,7 @@ def test_rotations_compose_as_worked_out_by_hand(readers, kind):
 
 
 def test_a_body_lands_on_our_joints(write):
-    joints = clips.read_original(write("a.bvh", body_bvh()))
+    joints = clips.read_original(write("a.bvh", body_bvh())).joints
     expected = {
         "pelvis": (0, -2, 0.92),
         "left_ankle": (0.1, -2, 0.08),
@@ -149,12 +150,14 @@ def test_a_body_lands_on_our_joints(write):
     ],
 )
 def test_unit_up_axis_names_and_rate_change_nothing_standing_or_lying(write, form, pitch):
-    clean = clips.read_original(write("a.bvh", body_bvh(pitch=pitch)))
-    np.testing.assert_allclose(clips.read_original(write("a.bvh", body_bvh(pitch=pitch, **form))), clean, atol=1e-5)
+    clean = clips.read_original(write("a.bvh", body_bvh(pitch=pitch))).joints
+    np.testing.assert_allclose(
+        clips.read_original(write("a.bvh", body_bvh(pitch=pitch, **form))).joints, clean, atol=1e-5
+    )
 
 
 def test_a_leading_t_pose_is_dropped(write):
-    joints = clips.read_original(write("a.bvh", body_bvh(t_pose=True)))
+    joints = clips.read_original(write("a.bvh", body_bvh(t_pose=True))).joints
     np.testing.assert_allclose(joints[:, 0, 1], [-2, -2.04, -2.08], atol=1e-6)
 
 
@@ -210,10 +213,12 @@ def test_a_damaged_file_gives_finite_joints_or_a_message(readers, kind, start, l
 
 def test_the_index_may_be_saved_by_a_spreadsheet(write):
     saved = '\ufeffFormat, Clip ,note,File\r\nbvh,walk,"a, b",a.npz\r\n,,,\r\namc,run,,a.npz\r\n'
-    assert clips.read_index(write("index.csv", saved)) == clips.read_index(write("index.csv", INDEX))
-    assert clips.read_index(write("index.csv", INDEX.replace(",", ";")))[1] == ("a.npz", "run", "amc")
+    assert clips.read_index(write("index.csv", saved), *COLUMNS) == clips.read_index(
+        write("index.csv", INDEX), *COLUMNS
+    )
+    assert clips.read_index(write("index.csv", INDEX.replace(",", ";")), *COLUMNS)[1] == ("a.npz", "run", "amc")
     with pytest.raises(InputError, match="first row that names file, clip, format"):
-        clips.read_index(write("index.csv", "My clips\n" + INDEX))
+        clips.read_index(write("index.csv", "My clips\n" + INDEX), *COLUMNS)
 
 
 def test_a_folder_of_motions_is_split_by_subject(tmp_path):
@@ -241,7 +246,7 @@ def test_a_folder_of_motions_is_split_by_subject(tmp_path):
     ],
 )
 def test_real_files_agree_with_their_packed_clips(shared, file, subject, clip, limit_m):
-    joints = clips.read_original(shared / "samples/mocap" / file)
+    joints = clips.read_original(shared / "samples/mocap" / file).joints
     packed = np.load(shared / f"mocap/clips/{subject}.npz")[clip] / 1e3
     gaps = np.linalg.norm(joints - joints[:, :1] - packed + packed[:, :1], axis=-1)
     assert gaps[:, np.unique(skeleton.SIZE_SEGMENTS)].mean() < limit_m

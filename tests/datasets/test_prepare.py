@@ -34,7 +34,7 @@ def test_performers_stay_apart_and_clips_carry_their_weights(source, tmp_path):
     train = datasets.load("mocap", "train", tmp_path)
     assert names("mocap", "validation", tmp_path) == ["cmu_02/02_01"]
     weights = {example["name"]: example["weight"] for example in train}
-    assert weights == pytest.approx({"cmu_03/03_01": 0.6, "uiprmd_1/squat": 0.15, "accad_1/walk": 1})
+    assert weights == pytest.approx({"cmu_03/03_01": 0.6, "uiprmd_1/squat": 0.3, "accad_1/walk": 1.5})
     assert (train[0]["joints"].shape, train[0]["joints"].dtype, train[0]["fps"]) == ((7, 17, 3), np.float32, 30)
     np.testing.assert_allclose(train[0]["joints"][0, 0], (-1, 5, 0.87), atol=1e-6)
     streamed = grain.MapDataset.source(pickle.loads(pickle.dumps(train))).shuffle(seed=0)

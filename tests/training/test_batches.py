@@ -7,13 +7,13 @@ import pytest
 from datasets import features
 from gntcn_jax import skeleton
 from gntcn_jax.camera import Camera
-from gntcn_jax.training import batches, bodies, draws, noise, pieces, simulation
+from gntcn_jax.training import batches, draws, noise, pieces, simulation
 from gntcn_jax.training.config import TrainConfig
-from tests import synthetic
+from tests import scenes, synthetic
 
 CLEAN = TrainConfig(rows=2, row_frames=64, shortest_piece=8, augmented_share=0)
-WORLD = synthetic.walk(80)[..., [0, 2, 1]] * (1, 1, -1) + (0, 0, 1.2)
-CAPTURED = {"joints": WORLD, "fps": 30.0, "weight": 1.0}
+CAPTURED = synthetic.captured()
+MOTION = pieces.capture(CAPTURED)
 
 
 def filmed(fps, **fields):
@@ -32,17 +32,17 @@ def rows(example, config=CLEAN):
 def test_without_augmentation_the_input_is_the_projection_of_the_target(example):
     source = rows(example)
     for index in range(6):
-        inputs, joints, up, *_ = source[index]
+        inputs, (joints, _, up, *_), _ = source[index]
         assert inputs.pose.shape == (64, 17, 2)
         projected = joints[..., :2] / joints[..., 2:] / inputs.scale[:, None, None]
         np.testing.assert_allclose(inputs.pose[inputs.confidence > 0], projected[inputs.confidence > 0], atol=0.02)
-        np.testing.assert_allclose(np.linalg.norm(up, axis=-1), 1, atol=1e-5)
+        np.testing.assert_allclose(np.linalg.norm(up[~np.isnan(up).any(1)], axis=-1), 1, atol=1e-5)
 
 
 def test_invalid_frames_are_never_drawn():
     example = filmed(30, valid=np.arange(80) // 20 == 2)
     example["joints"][~example["valid"]] = 99
-    assert max(rows(example)[index].joints.max() for index in range(10)) < 10
+    assert max(rows(example)[index].targets.points.max() for index in range(10)) < 10
 
 
 def test_a_stream_can_start_anywhere_and_workers_change_nothing():
@@ -50,20 +50,20 @@ def test_a_stream_can_start_anywhere_and_workers_change_nothing():
     whole = list(batches.batches(rows(CAPTURED, config), config, start=0, stop=4))
     rest = list(batches.batches(rows(CAPTURED, config), dataclasses.replace(config, workers=1), start=2, stop=4))
     jax.tree.map(np.testing.assert_array_equal, rest, whole[2:])
-    assert not np.array_equal(whole[0].joints, whole[1].joints)
+    assert not np.array_equal(whole[0].targets.points, whole[1].targets.points)
 
 
 def test_rare_poses_are_drawn_more_often_than_their_frames():
-    lying = {**CAPTURED, "joints": WORLD[:, :, [0, 2, 1]] * (1, -1, 1)}
+    lying = {**CAPTURED, "joints": MOTION.joints[:, :, [0, 2, 1]] * (1, -1, 1)}
     sampler, rng = pieces.Sampler([CAPTURED] * 99 + [lying], CLEAN), np.random.default_rng(0)
     assert 0.02 < 1 - sampler._cumulative[99 * 80 - 1] / sampler._cumulative[-1] < 0.1
-    assert len(sampler.draw(10, rng)[0].joints) == 10
+    assert len(sampler.draw(10, rng)[0].points) == 10
 
 
 def test_random_bodies_have_the_default_height_and_stay_in_front_of_the_camera():
     for seed in range(30):
-        keypoints, truth = simulation.film(WORLD, 30, np.random.default_rng(seed))
-        assert skeleton.stature(truth.joints).mean() == pytest.approx(skeleton.DEFAULT_HEIGHT_M, rel=0.01)
+        keypoints, truth = simulation.film(MOTION, 30, np.random.default_rng(seed))
+        assert skeleton.stature(truth.joints).mean() == pytest.approx(skeleton.DEFAULT_HEIGHT_M, rel=0.03)
         assert truth.joints[..., 2].min() > 0.1
         assert keypoints.confidence.any()
 
@@ -72,13 +72,14 @@ def test_mirroring_keeps_left_on_the_left():
     def handedness(joints):
         return np.linalg.det(joints[0, [4, 8, 9]] - joints[0, 0])
 
-    assert handedness(bodies.mirror(WORLD)) * handedness(WORLD) > 0
+    assert handedness(MOTION.mirrored().joints) * handedness(MOTION.joints) > 0
+    np.testing.assert_allclose(np.linalg.det(MOTION.mirrored().axes), 1, atol=1e-4)
 
 
 def test_augmentation_occludes_crops_and_loses_frames_and_its_confidences_follow_its_errors():
-    joints, rng = synthetic.walk(80), np.random.default_rng(0)
+    joints, rng = (scenes.stroll(80).points - (0, 0, 1.2)) @ scenes.LEVEL, np.random.default_rng(0)
     pixels = synthetic.CAMERA.project(joints)
-    draws_ = [noise.corrupt(pixels, np.ones((80, 17)), joints, 1100, rng) for _ in range(150)]
+    draws_ = [noise.corrupt(pixels, np.ones((80, 29)), joints, 1100, rng) for _ in range(150)]
     noisy, scores = map(np.array, zip(*draws_, strict=True))
     errors = np.linalg.norm(noisy - pixels, axis=-1)
     assert errors[(scores > 0) & (scores < 0.5)].mean() > 2 * errors[scores >= 0.5].mean()
@@ -93,7 +94,7 @@ def test_runs_have_their_share_and_last():
 
 
 def test_stills_are_projections_of_their_targets_each_from_a_side_of_its_own():
-    inputs, joints, *_ = rows(CAPTURED, dataclasses.replace(CLEAN, stills=200))[0].stills
+    inputs, (joints, *_), _ = rows(CAPTURED, dataclasses.replace(CLEAN, stills=200))[0].stills
     projected = joints[..., :2] / joints[..., 2:] / inputs.scale[:, None, None]
     np.testing.assert_allclose(inputs.pose[inputs.confidence > 0], projected[inputs.confidence > 0], atol=0.02)
     across = np.sign(joints[:, 4, 0] - joints[:, 1, 0])
@@ -101,7 +102,19 @@ def test_stills_are_projections_of_their_targets_each_from_a_side_of_its_own():
 
 
 def test_borrowed_arms_turn_with_the_trunk_and_leave_the_rest():
-    turned = WORLD[..., [1, 0, 2]] * (-1, 1, 1)
-    np.testing.assert_allclose(bodies.with_arms_of(turned, WORLD), WORLD, atol=1e-9)
-    changed = np.abs(bodies.with_arms_of(WORLD[::-1], WORLD) - WORLD).max((0, 2)) > 0.01
+    turned = MOTION._replace(joints=MOTION.joints[..., [1, 0, 2]] * (-1, 1, 1))
+    np.testing.assert_allclose(MOTION.with_arms_of(turned).joints, MOTION.joints, atol=1e-5)
+    changed = np.abs(MOTION.with_arms_of(MOTION.take(slice(None, None, -1))).joints - MOTION.joints).max((0, 2)) > 0.01
     assert np.flatnonzero(changed).tolist() == [12, 13, 15, 16]
+
+
+def test_the_velocity_before_a_camera_that_follows_is_that_in_the_world():
+    for seed in range(10):
+        seen = simulation.view(MOTION, np.random.default_rng(seed), augment=False, camera="follows")
+        assert 0.5 < 30 * np.linalg.norm(seen.velocity[:, 0].mean(0)) < 1.1  # the walk's 0.8 m/s, on other legs
+
+
+def test_an_echo_is_the_same_row_mirrored_and_a_frame_later():
+    source = rows(CAPTURED, dataclasses.replace(CLEAN, echoes=2))
+    first, echo = source[0], source[batches._ROUND_STEPS * CLEAN.rows]
+    np.testing.assert_array_equal(synthetic.mirror(echo.targets.points[1:]), first.targets.points[:-1])

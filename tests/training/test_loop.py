@@ -7,7 +7,7 @@ import pytest
 
 from gntcn_jax.errors import InputError
 from gntcn_jax.models import network, weights
-from gntcn_jax.training import batches, checkpoints, loop, step
+from gntcn_jax.training import batches, checkpoints, loop, pieces, step
 from gntcn_jax.training.config import TrainConfig
 from tests import synthetic, tiny
 
@@ -18,7 +18,7 @@ CONFIG = dataclasses.replace(CONFIG, shortest_piece=4, **PAPER_RECIPE)
 
 
 def load(name, split):
-    return [{"joints": synthetic.walk(60)[..., [0, 2, 1]] * (1, 1, -1), "fps": 30.0, "weight": 1.0}]
+    return [synthetic.captured(60)]
 
 
 def test_the_validation_loss_falls_and_another_config_cannot_take_over_the_run(tmp_path, caplog):
@@ -31,12 +31,25 @@ def test_the_validation_loss_falls_and_another_config_cannot_take_over_the_run(t
         loop.train(dataclasses.replace(CONFIG, seed=1, rows=4), tmp_path, load)
 
 
+def test_the_whole_body_learns_alike_however_many_rows_are_taken_at_once():
+    config = TrainConfig(model=tiny.WHOLE_BODY, rows=2, row_frames=30, shortest_piece=9, stills=8, optimizer="adam")
+    (batch,) = batches.batches(
+        batches.Rows([pieces.Sampler(load("", ""), config)], [1], config, 0), config, start=0, stop=1
+    )
+    params, results = network.initialiser(config.model)(jax.random.key(0)), []
+    for rows in (0, 1):
+        state = step.replicate(step.State(params, step.optimizer(config).init(params)))
+        results.append(step.train_step(dataclasses.replace(config, rows_at_once=rows))(state, batch))
+    assert all(np.isfinite(results[0][1][f"loss/{name}"]) for name in ("contact", "size", "doubts", "velocity"))
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), *(state.optimizer for state, _ in results))
+
+
 def test_a_non_finite_loss_stops_a_bfloat16_fine_tuning_run_and_spares_the_last_checkpoint(tmp_path, monkeypatch):
     sound = batches.Rows.__getitem__
 
     def poisoned(self, index):
         row = sound(self, index)
-        return row._replace(joints=row.joints * np.nan) if index == 2 * 19 else row  # in the 20th step, which saves
+        return row._replace(inputs=row.inputs._replace(pose=row.inputs.pose * np.nan)) if index == 2 * 19 else row
 
     monkeypatch.setattr(batches.Rows, "__getitem__", poisoned)
     initial = weights.Weights(MODEL, jax.tree.map(lambda x: x + 0.01, network.initialiser(MODEL)(jax.random.key(5))))
