@@ -3,7 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from gntcn_jax.detection.detector import DETECTORS, Detector, Sighting
+from gntcn_jax.detection.choice import DETECTORS
+from gntcn_jax.detection.detector import Detector, Sighting
 
 if TYPE_CHECKING:
     from gntcn_jax.detection.loop import detect

@@ -1,4 +1,4 @@
-"""The camera's rotation, from corners of the background followed by optical flow.
+"""The camera's rotation and zoom, from corners of the background followed by optical flow.
 
 Each frame is compared with an anchor frame rather than with the one before, so errors add up only when the anchor
 changes, and a still camera does not drift.
@@ -10,16 +10,21 @@ import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
 
+from gntcn_jax import geometry
 from gntcn_jax.camera import Camera
-from gntcn_jax.detection import boxes, focal, rotation
+from gntcn_jax.detection import boxes, focal
 
 Grey = UInt8[np.ndarray, "height width"]
 
 _CORNERS, _MIN_CORNERS = 200, 12
 _STILL_PX, _INLIER_PX, _ROUND_TRIP_PX = 0.35, 1.5, 0.7
 _STILL_SHARE, _PLAINLY_STILL_SHARE, _GLANCED_CORNERS = 0.4, 0.7, 32
+_FAINTEST = 1e-4
+"""Of the strongest corner, which may be a burnt-in logo over a lawn."""
 _KEPT_SHARE = 0.6
 _MAX_SHIFT_PX = 20.0
+_PARALLAX_SHARE = 0.2
+"""A zoom explains all of the picture's growth but this share. Travel leaves more, since near things grow faster."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Anchor:
     grey: Grey
     corners: Float[np.ndarray, "n 2"]
     rotation: Float[np.ndarray, "3 3"]
+    zoom: float
 
 
 class Background:
@@ -36,7 +42,8 @@ class Background:
         self._camera, self._image_size = camera, np.array(image_size)
         self._anchor: Anchor | None = None
         self.lens = focal.Evidence()
-        self._rotation = np.eye(3)
+        self._rotation, self.zoom = np.eye(3), 1.0
+        """`zoom` is the last frame's focal length over the first's."""
         self._shift = self._velocity = np.zeros(2, np.float32)
 
     def rotation(self, grey: Grey, people: Float[np.ndarray, "n 4"]) -> Float[np.ndarray, "3 3"]:
@@ -45,8 +52,12 @@ class Background:
         free = boxes.outside(people / np.tile(scale, 2), grey.shape)
         if self._anchor is None or not self._follow(self._anchor, grey, free, scale):
             spacing = max(grey.shape) / 30
-            corners = cv2.goodFeaturesToTrack(grey, _CORNERS, 0.005, spacing, mask=free.astype(np.uint8), blockSize=5)
-            self._anchor = Anchor(grey, np.reshape(() if corners is None else corners, (-1, 2)), self._rotation)
+            corners = cv2.goodFeaturesToTrack(
+                grey, _CORNERS, _FAINTEST, spacing, mask=free.astype(np.uint8), blockSize=5
+            )
+            self._anchor = Anchor(
+                grey, np.reshape(() if corners is None else corners, (-1, 2)), self._rotation, self.zoom
+            )
             self._shift = np.zeros(2, np.float32)
         return self._rotation
 
@@ -55,7 +66,7 @@ class Background:
         if len(anchor.corners) < _MIN_CORNERS:
             return False
         if not (self._shift.any() or self._velocity.any()) and _is_plainly_still(anchor, grey):
-            self._rotation = anchor.rotation
+            self._rotation, self.zoom = anchor.rotation, anchor.zoom
             return True
         before, now = _matches(anchor, grey, free, self._shift + self._velocity)
         if len(now) < _MIN_CORNERS and self._velocity.any():
@@ -66,21 +77,41 @@ class Background:
 
         agree = np.linalg.norm(now - before, axis=-1) < _STILL_PX
         if agree.mean() > _STILL_SHARE:
-            self._rotation, self._shift = anchor.rotation, np.zeros(2, np.float32)
+            self._rotation, self.zoom, self._shift = anchor.rotation, anchor.zoom, np.zeros(2, np.float32)
             return bool(agree.sum() > _KEPT_SHARE * len(anchor.corners))
 
         # A homography picks the background, since it fits a turning camera whatever its true focal length.
-        source, target = (self._camera.rays((points + 0.5) * scale) for points in (now, before))
-        fx = self._camera.fx / scale[0]
+        source, target = (self._camera.rays((points + 0.5) * scale, anchor.zoom) for points in (now, before))
+        fx = anchor.zoom * self._camera.fx / scale[0]
         _, inliers = cv2.findHomography(source[:, :2] * fx, target[:, :2] * fx, cv2.RANSAC, _INLIER_PX)
         if inliers is None or (agree := inliers[:, 0] > 0).sum() < _MIN_CORNERS:
             return False
-        self._rotation = anchor.rotation @ rotation.between(source[agree], target[agree])
+        turn, growth = _turn_and_zoom(source[agree], target[agree], still_rad=_STILL_PX / fx)
+        self._rotation, self.zoom = anchor.rotation @ turn, anchor.zoom * growth
         flow = (now - before)[agree]
         self._velocity, self._shift = np.median(flow, 0) - self._shift, np.median(flow, 0)
-        if far := np.abs(flow).max() >= _MAX_SHIFT_PX:
+        far = np.abs(flow).max() >= _MAX_SHIFT_PX
+        if far and self.zoom == 1:
             self.lens.add(before[agree] + 0.5, now[agree] + 0.5, np.array(grey.shape[::-1]))
         return bool(agree.sum() > _KEPT_SHARE * len(anchor.corners) and not far)
+
+
+def _turn_and_zoom(
+    source: Float[np.ndarray, "n 3"], target: Float[np.ndarray, "n 3"], *, still_rad: float
+) -> tuple[Float[np.ndarray, "3 3"], float]:
+    """What takes rays at depth 1 to the anchor's. The angles between rays change with the lens, not with a turn."""
+
+    def spread(rays: Float[np.ndarray, "n 3"]) -> float:
+        return float(geometry.length(rays - rays.mean(0)).mean())
+
+    target, growth = geometry.unit(target), 1.0
+    for _ in range(4):
+        growth *= spread(geometry.unit(source * (1, 1, growth))) / spread(target)
+    zoomed = geometry.unit(source * (1, 1, growth))
+    turn = geometry.best_rotation(zoomed, target)
+    if np.median(geometry.length(zoomed @ turn.T - target)) >= _PARALLAX_SHARE * abs(np.log(growth)) * spread(target):
+        return geometry.best_rotation(source, target), 1.0
+    return np.eye(3) if np.median(geometry.length(zoomed - target)) < still_rad else turn, growth
 
 
 def _is_plainly_still(anchor: Anchor, grey: Grey) -> bool:

@@ -22,7 +22,7 @@ _MASK_SIZE_OFFSET = 6_347_232
 _NAMES = skeleton.LAYOUTS[_LAYOUT]
 _POINTS, _CENTRE, _TOP = 33, 33, 34
 _MIRRORED = [_NAMES.index(n.replace("left", "right") if "left" in n else n.replace("right", "left")) for n in _NAMES]
-_JOINTS = skeleton.layout_indices(_LAYOUT)
+_JOINTS = skeleton.JOINTS.layout_indices(_LAYOUT)
 _BODY, _HIPS = _JOINTS[_JOINTS >= 0], _JOINTS[[1, 4]]
 
 _MIN_PRESENCE = 0.1
@@ -141,8 +141,8 @@ class BlazePose(detr.PersonFinder):
             cv2.transform(p[None], crop.to_image[:2])[0] for p in (points, regressed[[_CENTRE, _TOP]])
         )
         confidence = np.interp(peaks, _PEAKS, _CONFIDENCES)
-        ends = np.sqrt(np.where(_JOINTS >= 0, confidence[_JOINTS], 0)[skeleton.BONES].prod(-1))
-        parents, children = points[_JOINTS][skeleton.BONES.T]
+        ends = np.sqrt(np.where(_JOINTS >= 0, confidence[_JOINTS], 0)[skeleton.JOINTS.bones].prod(-1))
+        parents, children = points[_JOINTS][skeleton.JOINTS.bones.T]
 
         hips = keypoints[_HIPS].mean(0)
         next_crop = Crop(centre - hips, top - centre + 1e-3, crop.mirrored)

@@ -1,20 +1,15 @@
-"""What the detection loop asks of a 2D pose detector, and the ones that come with gntcn."""
+"""What the detection loop asks of a 2D pose detector."""
 
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from jaxtyping import Float, UInt8
 
-from gntcn_jax.errors import InputError
-
 Image = UInt8[np.ndarray, "height width 3"]
 Box = Float[np.ndarray, "4"]
 """Left, top, right and bottom, in pixels."""
-
-DETECTORS = ("blazepose", "rtmpose")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -26,7 +21,7 @@ class Sighting:
     confidence: Float[np.ndarray, "points"]
     """0 to 1: under 0.5 means occluded, and 0 missing."""
     bone_confidence: Float[np.ndarray, "16"] | None = None
-    """Part-affinity scores of `skeleton.BONES`, where the detector has them."""
+    """Part-affinity scores of `skeleton.JOINTS.bones`, where the detector has them."""
 
 
 class Detector(Protocol):
@@ -51,16 +46,3 @@ class Detector(Protocol):
         keypoints moved to where they are expected now, and `box` lies around those. `others` are the other people
         known in this image, seen or expected; a detector is free to ignore them.
         """
-
-
-def build(name: str, model_dir: Path | str | None = None) -> Detector:
-    """One of `DETECTORS`, with its model files fetched."""
-    if name.lower() == "blazepose":
-        from gntcn_jax.detection.blazepose import BlazePose
-
-        return BlazePose(model_dir)
-    if name.lower() == "rtmpose":
-        from gntcn_jax.detection.rtmpose import RTMPose
-
-        return RTMPose(model_dir)
-    raise InputError(f"unknown detector {name!r}; the known ones are {', '.join(DETECTORS)}")

@@ -39,9 +39,9 @@ class Person:
         confidence = checks.confidence("the detector's confidence", np.asarray(sighting.confidence)[None], (1, count))[
             0
         ]
-        joints = skeleton.from_layout(np.nan_to_num(points)[None], layout)[0]
+        joints = skeleton.JOINTS.from_layout(np.nan_to_num(points)[None], layout)[0]
         confidence = confidence * ((points >= 0) & (points < image.shape[1::-1])).all(-1)
-        joint_confidence = skeleton.from_layout(confidence[None], layout)[0]
+        joint_confidence = skeleton.JOINTS.from_layout(confidence[None], layout)[0]
         if np.count_nonzero(joint_confidence) < _MIN_JOINTS:
             return None
         box = boxes.intersection(boxes.around(points[confidence > 0], margin=0.07), np.r_[0, 0, image.shape[1::-1]])
@@ -60,7 +60,7 @@ class Person:
     def distance(self, other: "Person", shift: Float[np.ndarray, "2"] | float = 0.0) -> float:
         """The mean distance to `other`'s joints after a `shift`, in body sizes, whichever side each calls left."""
         means = [np.inf]
-        for order in (slice(None), skeleton.MIRRORED_JOINTS):
+        for order in (slice(None), skeleton.JOINTS.mirrored):
             if (weights := self.joint_confidence * other.joint_confidence[order]).any():
                 means.append(
                     np.linalg.norm(self.joints + shift - other.joints[order], axis=-1) @ weights / weights.sum()

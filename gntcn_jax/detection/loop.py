@@ -17,8 +17,8 @@ import numpy as np
 
 from gntcn_jax import progress, threads
 from gntcn_jax.camera import Camera
-from gntcn_jax.detection import background, crops, cuts, focal, following, key_frames, rotation
-from gntcn_jax.detection.detector import Detector, Sighting, build
+from gntcn_jax.detection import background, choice, crops, cuts, focal, following, key_frames, rotation
+from gntcn_jax.detection.detector import Detector, Sighting
 from gntcn_jax.detection.frames import Frame, Person
 from gntcn_jax.detection.journal import Journal
 from gntcn_jax.detection.key_frames import KeyFrame
@@ -57,13 +57,13 @@ def detect(
     model_dir: Path | str | None = None,
     journal: Journal | None = None,
 ) -> Keypoints:
-    """Everyone's 2D keypoints as short tracklets, each row with an appearance; the camera's rotation; the cuts.
+    """Everyone's 2D keypoints as short tracklets, each row with an appearance; the camera's rotation and zoom; cuts.
 
     An assumed `camera` gives way to an estimated one, if it pans enough. With a `journal`, which serves the
     detectors of `DETECTORS`, it carries on where the last call stopped.
     """
     if isinstance(detector, str):
-        detector = build(detector, model_dir)
+        detector = choice.build(detector, model_dir)
     rows = Rows(bytearray(), bytearray())
     saved = journal and journal.restore(_SAVED_CLASSES, rows)
     shot, held = saved or (_Shot(0, background.Background(camera, video.image_size), Numbering()), [])
@@ -155,7 +155,10 @@ class _Loop:
 
     def _record(self, frame: Frame) -> None:
         shot, occupied, people = self.shot, frame.occupied(), self.shot.numbering.next_frame(frame.people)
+
+        def record() -> None:
+            turned = shot.background.rotation(frame.grey, occupied)
+            self._rows.add(frame.seconds, shot.number, turned, shot.background.zoom, people)
+
         self.wait()
-        self._recording = self._recorder.submit(
-            lambda: self._rows.add(frame.seconds, shot.number, shot.background.rotation(frame.grey, occupied), people)
-        )
+        self._recording = self._recorder.submit(record)

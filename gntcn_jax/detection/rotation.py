@@ -1,20 +1,10 @@
 """Rotations of a camera that stays in one place."""
 
 import numpy as np
-from jaxtyping import Float
 
+from gntcn_jax import geometry
 from gntcn_jax.camera import Camera
 from gntcn_jax.records import Keypoints
-
-
-def between(
-    source: Float[np.ndarray, "*batch n 3"], target: Float[np.ndarray, "*batch n 3"]
-) -> Float[np.ndarray, "*batch 3 3"]:
-    """The rotation that best takes the directions `source` to the directions `target` (Kabsch 1976)."""
-    source, target = (rays / np.linalg.norm(rays, axis=-1, keepdims=True) for rays in (source, target))
-    u, _, vt = np.linalg.svd(target.swapaxes(-1, -2) @ source)
-    u[..., -1] *= np.linalg.det(u @ vt)[..., None]
-    return u @ vt
 
 
 def for_camera(keypoints: Keypoints, camera: Camera) -> Keypoints:
@@ -26,13 +16,13 @@ def for_camera(keypoints: Keypoints, camera: Camera) -> Keypoints:
     if rotations is None or measured is None or measured == camera:
         return keypoints.replace(camera=camera)
     grid = np.stack(np.meshgrid(*[np.linspace(0.1, 0.9, 5)] * 2), -1).reshape(-1, 2) * keypoints.image_size
-    rays, measured_rays = camera.rays(grid), measured.rays(grid)
+    zoom = np.ones(len(rotations)) if keypoints.camera_zoom is None else keypoints.camera_zoom
     shot = np.zeros(len(rotations)) if keypoints.shot is None else keypoints.shot
     result = np.tile(np.eye(3), (len(rotations), 1, 1))
     for t in np.flatnonzero(np.diff(shot) == 0) + 1:
         if np.array_equal(rotations[t - 1], rotations[t]):
             result[t] = result[t - 1]
         else:
-            earlier = measured.project(measured_rays @ (rotations[t - 1].T @ rotations[t]).T)
-            result[t] = result[t - 1] @ between(rays, camera.rays(earlier))
+            earlier = measured.project(measured.rays(grid, zoom[t]) @ (rotations[t - 1].T @ rotations[t]).T, zoom[t])
+            result[t] = result[t - 1] @ geometry.best_rotation(*camera.rays(np.stack([grid, earlier]), zoom[t]))
     return keypoints.replace(camera=camera, camera_rotation=result)

@@ -11,7 +11,7 @@ from gntcn_jax.detection import appearance, boxes
 from gntcn_jax.detection.frames import Person
 from gntcn_jax.records import Keypoints
 
-FRAME_TYPE = np.dtype([("seconds", "f8"), ("shot", "i8"), ("rotation", "f8", (3, 3))])
+FRAME_TYPE = np.dtype([("seconds", "f8"), ("shot", "i8"), ("rotation", "f8", (3, 3)), ("zoom", "f8")])
 _MERGE_IOU, _MURKY = 0.15, 0.42
 
 
@@ -48,11 +48,11 @@ class Rows(NamedTuple):
     def frame_count(self) -> int:
         return len(self.frames) // FRAME_TYPE.itemsize
 
-    def add(self, seconds: float, shot: int, rotation: np.ndarray, people: dict[int, Person]) -> None:
+    def add(self, seconds: float, shot: int, rotation: np.ndarray, zoom: float, people: dict[int, Person]) -> None:
         for number, person in sorted(people.items()):
             row = np.array((self.frame_count, number, *_columns(person)), _person_type(len(person.confidence)))
             self.people.extend(row.tobytes())
-        self.frames.extend(np.array((seconds, shot, rotation), FRAME_TYPE).tobytes())
+        self.frames.extend(np.array((seconds, shot, rotation, zoom), FRAME_TYPE).tobytes())
 
     def keypoints(self, layout: str, camera: Camera, image_size: tuple[int, int]) -> Keypoints:
         frames = np.frombuffer(self.frames, FRAME_TYPE)
@@ -63,6 +63,7 @@ class Rows(NamedTuple):
             skeleton=layout,
             camera=camera,
             camera_rotation=None if (frames["rotation"] == np.eye(3)).all() else frames["rotation"].copy(),
+            camera_zoom=None if (frames["zoom"] == 1).all() else frames["zoom"].copy(),
             shot=frames["shot"].copy() if frames["shot"].any() else None,
             **{name: people[name].copy() for name in people.dtype.names or ()},
         )
@@ -70,11 +71,11 @@ class Rows(NamedTuple):
 
 def _person_type(points: int) -> np.dtype:
     indices = [("frame", "i8"), ("track_id", "i8")]
-    scores = [("confidence", "f4", points), ("bone_confidence", "f4", skeleton.NUM_BONES)]
+    scores = [("confidence", "f4", points), ("bone_confidence", "f4", len(skeleton.JOINTS.bones))]
     return np.dtype([*indices, ("keypoints", "f4", (points, 2)), *scores, ("appearance", "f2", appearance.FEATURES)])
 
 
 def _columns(person: Person) -> tuple[np.ndarray, ...]:
-    ends = np.sqrt(person.joint_confidence[skeleton.BONES].prod(-1))
+    ends = np.sqrt(person.joint_confidence[skeleton.JOINTS.bones].prod(-1))
     bones = ends if person.sighting.bone_confidence is None else np.where(ends > 0, person.sighting.bone_confidence, 0)
     return person.sighting.keypoints, person.confidence, bones, person.appearance

@@ -48,7 +48,7 @@ def walker(keypoints):
 def assert_on_walker(pixels, upright, joints):
     """Within 5% of her height; seen from the side, left and right may be exchanged."""
     expected = walker(upright)[0]
-    errors = [np.linalg.norm(pixels - each, axis=-1) for each in (expected, expected[skeleton.MIRRORED_JOINTS])]
+    errors = [np.linalg.norm(pixels - each, axis=-1) for each in (expected, expected[skeleton.JOINTS.mirrored])]
     assert np.minimum(*errors)[joints].mean() < 10
 
 

@@ -40,7 +40,7 @@ def test_nobody(detect, frames):
 def test_one_frame(detect):
     keypoints = detect([picture((20, RED), (120, BLUE))])
     np.testing.assert_allclose(keypoints.keypoints, [(left, 30) + SHAPE * BODY for left in (20, 120)], atol=1e-3)
-    np.testing.assert_allclose(keypoints.bone_confidence, np.ones((2, skeleton.NUM_BONES)))
+    np.testing.assert_allclose(keypoints.bone_confidence, np.ones((2, len(skeleton.JOINTS.bones))))
     np.testing.assert_allclose(keypoints.appearance @ keypoints.appearance.T, np.eye(2), atol=0.1)
 
 

@@ -62,6 +62,29 @@ def test_a_still_camera_stays_exactly_still_behind_someone_large(known):
     assert (follow(views, people=people) == np.eye(3)).all()
 
 
+def zooms(views):
+    background = Background(CAMERA, SIZE)
+    turns, zoom = zip(*((background.rotation(grey, NOBODY), background.zoom) for grey in views), strict=True)
+    return np.array(turns), np.array(zoom)
+
+
+@pytest.mark.parametrize("degrees", [0, 6])
+def test_a_zoom_is_recovered_with_or_without_a_pan(degrees):
+    truth, zoom = pan((0, degrees, 0), 20), np.geomspace(1, 1.5, 20)
+    turns, found = zooms(
+        view(R, Camera(z * CAMERA.fx, z * CAMERA.fy, 160, 120)) for R, z in zip(truth, zoom, strict=True)
+    )
+    np.testing.assert_allclose(found, zoom, rtol=0.02)
+    assert degrees_apart(turns, truth) < (0.3 if degrees else 1e-9)
+
+
+def test_walking_down_a_corridor_is_no_zoom():
+    rays = CAMERA.rays(np.indices(SIZE).T + 0.5)
+    depth = 1 / np.maximum(np.abs(rays[..., :2]).max(-1, keepdims=True), 0.05)
+    sources = (WORLD_CAMERA.project(depth * rays + (0, 0, 0.02 * step)) - 0.5 for step in range(20))
+    assert (zooms(cv2.remap(WORLD, each.astype(np.float32), None, cv2.INTER_LINEAR) for each in sources)[1] == 1).all()
+
+
 def test_a_blank_background_is_a_still_camera():
     assert (follow([np.full(SIZE[::-1], level, np.uint8) for level in (0, 90, 90)]) == np.eye(3)).all()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gntcn_jax.detection import detector, detr
+from gntcn_jax.detection import choice, detr
 from gntcn_jax.errors import InputError
 
 BOX = np.array([10.0, 20, 50, 90])
@@ -39,7 +39,7 @@ def rtmlib(monkeypatch):
 
 
 def test_rtmlib_gets_rgb_and_always_a_box(rtmlib, tmp_path):
-    sighting = detector.build("rtmpose", tmp_path).estimate(RED, BOX, None, [])
+    sighting = choice.build("rtmpose", tmp_path).estimate(RED, BOX, None, [])
     assert rtmlib.calls == [([255, 0, 0], [[10, 20, 50, 90]])]
     np.testing.assert_array_equal(sighting.keypoints, np.arange(34).reshape(17, 2))
     np.testing.assert_allclose(sighting.confidence, 0.75)
@@ -47,24 +47,24 @@ def test_rtmlib_gets_rgb_and_always_a_box(rtmlib, tmp_path):
 
 def test_a_skeleton_in_an_empty_box_is_nobody(rtmlib, tmp_path):
     rtmlib.score = 0.15
-    assert detector.build("rtmpose", tmp_path).estimate(RED, BOX, None, []) is None
+    assert choice.build("rtmpose", tmp_path).estimate(RED, BOX, None, []) is None
 
 
 def test_scores_above_one_are_clipped(rtmlib, tmp_path):
     rtmlib.score = 1.2
-    assert detector.build("rtmpose", tmp_path).estimate(RED, BOX, None, []).confidence.max() == 1
+    assert choice.build("rtmpose", tmp_path).estimate(RED, BOX, None, []).confidence.max() == 1
 
 
 def test_offline_it_needs_the_file_in_the_model_dir(rtmlib, tmp_path):
-    detector.build("rtmpose", tmp_path / "filled")
+    choice.build("rtmpose", tmp_path / "filled")
     rtmlib.offline = True
-    assert detector.build("rtmpose", tmp_path / "filled").skeleton == "coco17"
+    assert choice.build("rtmpose", tmp_path / "filled").skeleton == "coco17"
     with pytest.raises(InputError, match=r"could not fetch.*no route"):
-        detector.build("rtmpose", tmp_path / "empty")
+        choice.build("rtmpose", tmp_path / "empty")
 
 
 def test_without_rtmlib_the_extra_is_named(monkeypatch):
     for name in ("rtmlib", "rtmlib.tools", "rtmlib.tools.file"):
         monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(InputError, match=r"\.\[rtmpose\]"):
-        detector.build("rtmpose")
+        choice.build("rtmpose")
