@@ -4,8 +4,8 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import logsumexp
 
+from gntcn_jax.geometry import unit
 from gntcn_jax.tracking.ends import JOINT_SWING_M, JOINTS_AS_ONE, Ends
-from gntcn_jax.tracking.sightings import unit
 
 GAITS = np.array(
     [

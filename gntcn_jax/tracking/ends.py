@@ -7,9 +7,10 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
+from gntcn_jax.geometry import unit
 from gntcn_jax.records import BLOCK_ROWS
-from gntcn_jax.skeleton import MIRRORED_JOINTS
-from gntcn_jax.tracking.sightings import Sightings, unit
+from gntcn_jax.skeleton import JOINTS
+from gntcn_jax.tracking.sightings import Sightings
 
 JOINT_NOISE_M = 0.03
 """The error of a fully confident joint."""
@@ -50,9 +51,9 @@ class Ends(NamedTuple):
     def swapped(self) -> Self:
         """With left and right exchanged."""
         return self._replace(
-            directions=self.directions[:, MIRRORED_JOINTS],
-            joint_age=self.joint_age[:, MIRRORED_JOINTS],
-            joint_variance=self.joint_variance[:, MIRRORED_JOINTS],
+            directions=self.directions[:, JOINTS.mirrored],
+            joint_age=self.joint_age[:, JOINTS.mirrored],
+            joint_variance=self.joint_variance[:, JOINTS.mirrored],
         )
 
 

@@ -7,7 +7,7 @@ from jaxtyping import Bool, Int
 
 from gntcn_jax.camera import Camera
 from gntcn_jax.records import Keypoints, blocks
-from gntcn_jax.tracking import joining, tracklets
+from gntcn_jax.tracking import doubles, intruders, joining, swaps, tracklets
 from gntcn_jax.tracking.sightings import Sightings, frame_durations, locate
 
 TWIN_M = 0.09
@@ -45,6 +45,15 @@ def link(keypoints: Keypoints, camera: Camera) -> Keypoints:
     identity = first_rows.argsort().argsort()[track]
     order = np.lexsort((identity, frame[rows]))
     return keypoints.take(seen[rows[order]]).replace(track_id=identity[order])
+
+
+def settle(keypoints: Keypoints, camera: Camera) -> Keypoints:
+    """Keypoints that can be lifted: one identity per person, no rows that show someone else, and the sides right."""
+    if keypoints.track_id is None:
+        keypoints = link(keypoints, camera)
+    keypoints = doubles.without(keypoints.replace(appearance=None), camera)
+    intruding = intruders.find_intruders(keypoints, camera)
+    return swaps.mend_swaps(keypoints.take(~intruding) if intruding.any() else keypoints)
 
 
 def _seen_rows(keypoints: Keypoints) -> Int[np.ndarray, "m"]:

@@ -5,12 +5,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from gntcn_jax import skeleton
+from gntcn_jax import geometry, skeleton
+from gntcn_jax.body.limbs import SHOULDERS
 from gntcn_jax.camera import Camera, look_at
 from gntcn_jax.records import Keypoints, blocks
 
 # The shoulders' width and their distance from the nose give a close-up its size. They are often foreshortened.
-_SEGMENTS = np.concatenate([skeleton.SIZE_SEGMENTS, [(11, 14), (9, 11), (9, 14)]])
+_SEGMENTS = np.vstack([skeleton.SIZE_SEGMENTS, SHOULDERS, *((skeleton.JOINTS["nose"], each) for each in SHOULDERS)])
 _LENGTHS_M = skeleton.DEFAULT_HEIGHT_M * np.concatenate([skeleton.SIZE_FRACTIONS, [0.19, 0.15, 0.15]])
 _SEGMENT_WEIGHTS = np.concatenate([np.repeat([0.5, 0.7, 1.0, 0.5, 0.15], 2), [0.1, 0.1, 0.1]])
 _UNKNOWN_DISTANCE_M = 4.0
@@ -38,7 +39,7 @@ class Sightings(NamedTuple):
     appearance: Float[np.ndarray, "n 2 features"]
     """Of the trunk and of the legs."""
 
-    def take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"] | slice) -> Self:
+    def take(self, rows: Int[np.ndarray, "m"] | Bool[np.ndarray, "n"] | slice | tuple[slice, None]) -> Self:
         return type(self)(*(column[rows] for column in self))
 
 
@@ -58,7 +59,7 @@ def _locate(
     keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "n"], durations: Float[np.ndarray, "t"]
 ) -> Sightings:
     frame, (pixels, confidence) = keypoints.frame[rows], keypoints.joints(rows)
-    directions = unit(camera.rays(pixels)).astype(np.float32)
+    directions = geometry.unit(camera.rays(pixels, keypoints.zoom(rows))).astype(np.float32)
     axes = look_at(np.einsum("nj,njk->nk", confidence, directions))
     if keypoints.camera_rotation is not None:
         first_from_camera = keypoints.camera_rotation[frame].astype(np.float32)
@@ -73,15 +74,12 @@ def _locate(
         confidence,
         distance,
         distance_weight,
-        np.minimum(middle, keypoints.image_size - middle).min(1) / camera.fx * distance,
+        np.minimum(middle, keypoints.image_size - middle).min(1)
+        / (camera.fx * np.ravel(keypoints.zoom(rows)))
+        * distance,
         axes,
         _parts(np.zeros((len(pixels), 0)) if keypoints.appearance is None else keypoints.appearance[rows]),
     )
-
-
-def unit(vectors: Float[np.ndarray, "*batch k"]) -> Float[np.ndarray, "*batch k"]:
-    """Zero vectors stay zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def apparent_distance(

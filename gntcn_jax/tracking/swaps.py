@@ -24,7 +24,7 @@ CLEAN_FLIP = 0.5
 
 _PARTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 _LEFT = np.array([skeleton.JOINT_NAMES.index(f"left_{part}") for part in _PARTS])
-_RIGHT = skeleton.MIRRORED_JOINTS[_LEFT]
+_RIGHT = skeleton.JOINTS.mirrored[_LEFT]
 _ACCELERATION = np.array([10, 25, 40, 8, 25, 40])  # m/s^2, of the left joint against the right, in brisk motion
 _HAND, _FOOT = ("hand", "pinky", "index", "thumb"), ("heel", "big", "small")
 _PART_OF = {part: index for index, part in enumerate(_PARTS)} | dict.fromkeys(_HAND, 2) | dict.fromkeys(_FOOT, 5)

@@ -17,12 +17,13 @@ MIN_JOINTS = 3
 _OUTLIER_M = 0.5
 
 
-def separation(a: Sightings, b: Sightings) -> Float[np.ndarray, "a b"]:
+def separation(a: Sightings, b: Sightings) -> Float[np.ndarray, "*pairs"]:
     """The mean distance in the image between the joints that two skeletons share, in metres at their place."""
-    weights = a.confidence[:, None] * b.confidence
-    distance = (a.distance * a.distance_weight)[:, None] + b.distance * b.distance_weight
-    distance /= a.distance_weight[:, None] + b.distance_weight
-    metres = np.linalg.norm(a.directions[:, None] - b.directions, axis=-1) * distance[..., None]
+    weights = a.confidence * b.confidence
+    distance = (a.distance * a.distance_weight + b.distance * b.distance_weight) / (
+        a.distance_weight + b.distance_weight
+    )
+    metres = np.linalg.norm(a.directions - b.directions, axis=-1) * distance[..., None]
     mean = (weights * np.minimum(metres, _OUTLIER_M)).sum(-1) / np.maximum(weights.sum(-1), 1e-12)
     return np.where((weights > 0).sum(-1) >= MIN_JOINTS, mean, np.inf)
 
@@ -33,7 +34,9 @@ def clearance(sightings: Sightings, strength: Float[np.ndarray, "n"]) -> Float[n
     for rows in _frames(sightings):
         if rows.stop - rows.start > 1:
             people, rank = sightings.take(rows), strength[rows].argsort(kind="stable").argsort()
-            nearest[rows] = separation(people, people).min(1, where=rank[:, None] < rank, initial=np.inf)
+            nearest[rows] = separation(people.take(np.s_[:, None]), people).min(
+                1, where=rank[:, None] < rank, initial=np.inf
+            )
     return nearest
 
 
@@ -49,7 +52,7 @@ def follow(sightings: Sightings) -> Int[np.ndarray, "n"]:
     tracklet = np.arange(len(sightings.frame))
     for before, after in itertools.pairwise(_frames(sightings)):
         if sightings.time[after.start] - sightings.time[before.start] <= MAX_STEP_S:
-            steps = separation(sightings.take(before), sightings.take(after))
+            steps = separation(sightings.take((before, None)), sightings.take(after))
             rivals = sum((steps <= RIVAL_RATIO * steps.min(k, keepdims=True)).sum(k, keepdims=True) for k in (0, 1))
             nearest = (steps == steps.min(0)) & (steps == steps.min(1, keepdims=True))
             old, new = np.nonzero(nearest & (rivals == 2) & (steps < STEP_M))

@@ -136,7 +136,7 @@ def test_a_loose_twin_is_dropped_or_handed_over_to():
 
 def test_a_skeleton_that_flickers_between_left_and_right_stays_one_track():
     truth = film(walk(velocity=(0.2, -0.6)), layout="h36m17")
-    flipped = truth.keypoints[:, skeleton.MIRRORED_JOINTS]
+    flipped = truth.keypoints[:, skeleton.JOINTS.mirrored]
     truth = truth.replace(keypoints=np.where(truth.frame[:, None, None] % 3 == 1, flipped, truth.keypoints))
     assert_same(link(truth), truth)
 
