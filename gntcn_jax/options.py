@@ -24,8 +24,8 @@ class Options:
     height_m: float | Mapping[int, float] | None = None
     """Everyone's standing height, or heights by track id."""
     weights: PathLike | None = None
-    fusion: bool = False
-    """Whether the velocity-TCN carries people through occlusions (Eq. 8)."""
+    fusion: bool | None = None
+    """Whether the velocity-TCN is used (Eq. 8). None: if it gives velocities in the world, as the shipped one does."""
     refine: bool = True
     smpl: PathLike | None = None
     """An SMPL model as `.npz`, to refine with in place of the built-in skeleton."""

@@ -1,4 +1,4 @@
-"""The stages, chained: detect or read, link, lift, refine, level, write.
+"""The stages, chained: detect or read, link, lift, solve, write.
 
 What only videos need is imported where it is used: it would be a third of the time of lifting a short clip.
 """
@@ -6,21 +6,17 @@ What only videos need is imported where it is used: it would be a third of the t
 import contextlib
 import functools
 import logging
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from jaxtyping import Bool
-
-from gntcn_jax import fingerprints, lifting, refinement, results, scene, tracking
+from gntcn_jax import assumptions, fingerprints, lifting, refinement, results, scene, tracking
+from gntcn_jax.body import smpl
 from gntcn_jax.camera import Camera
 from gntcn_jax.detection import journal, rotation
 from gntcn_jax.formats import npz, sources
 from gntcn_jax.models import weights as weight_files
 from gntcn_jax.options import Options, PathLike
 from gntcn_jax.records import Keypoints, Poses
-from gntcn_jax.refinement.smpl import Smpl
 
 if TYPE_CHECKING:
     from gntcn_jax.detection import Detector
@@ -61,7 +57,7 @@ class Runner:
 
     @functools.cached_property
     def detector(self) -> "Detector":
-        from gntcn_jax.detection.detector import build
+        from gntcn_jax.detection.choice import build
 
         folder = None if self._model_dir is None else Path(self._model_dir)
         return build(self._detector, folder) if isinstance(self._detector, str) else self._detector
@@ -82,9 +78,7 @@ class Runner:
             keypoints = tracking.link(keypoints, _camera(keypoints))
             if folder:
                 npz.write_keypoints(keypoints, folder / results.KEYPOINTS)
-            heights = settings.heights([track for track, _ in keypoints.tracks()], strict=False)
-            keypoints, own = _cleaned(keypoints)
-            poses = estimate(keypoints, self._weights, settings, own=own, heights=heights)
+            poses = reconstruct(keypoints, self._weights, settings, strict=False)
             if folder:
                 _write(poses, folder, clip, clip.path.name, settings)
         return poses
@@ -112,13 +106,8 @@ def lift(
     camera, weights = settings.camera(keypoints.image_size, known), _load(settings)
     keypoints = rotation.for_camera(keypoints, camera)
     with _staged(out, _DERIVED, settings, source, video) as folder:
-        if keypoints.track_id is None:
-            keypoints = tracking.link(keypoints, camera)
-        heights = settings.heights([track for track, _ in keypoints.tracks()], strict=True)
-        keypoints = keypoints.replace(appearance=None)  # each step lets go of the one before: hours take gigabytes
-        keypoints, own = _cleaned(keypoints)
-        poses = estimate(keypoints, weights, settings, own=own, heights=heights)
-        del keypoints
+        poses = reconstruct(keypoints, weights, settings)
+        del keypoints  # hours take gigabytes
         if folder:
             _write(poses, folder, clip, source.name if source else "poses", settings)
     return poses
@@ -127,7 +116,7 @@ def lift(
 def _load(settings: Options) -> weight_files.Weights:
     """Reads the files that the options name, so that a bad one is refused before the slow stages."""
     if settings.smpl is not None:
-        Smpl.read(Path(settings.smpl))
+        smpl.read(Path(settings.smpl))
     return weight_files.load(None if settings.weights is None else Path(settings.weights))
 
 
@@ -145,41 +134,22 @@ def _camera(keypoints: Keypoints) -> Camera:
     return keypoints.camera
 
 
-def _cleaned(keypoints: Keypoints) -> tuple[Keypoints, Bool[np.ndarray, "n"]]:
-    """Mends swapped sides, gives each row that shows someone else an id of its own, and says which rows stayed.
+def reconstruct(keypoints: Keypoints, weights: weight_files.Weights, options: Options, *, strict: bool = True) -> Poses:
+    """Link, lift and solve: everyone's poses in a level world, from keypoints that have a camera.
 
-    One such frame would mislead the networks for seconds. The refinement may still match it to the right person.
+    Unless `strict`, a height for a track that is not there is no error.
     """
-    assert keypoints.track_id is not None
-    own = ~refinement.find_intruders(keypoints, _camera(keypoints))
-    unused = np.setdiff1d(np.arange(2 * len(own)), keypoints.track_id)[: len(own)]
-    return tracking.mend_swaps(keypoints.replace(track_id=np.where(own, keypoints.track_id, unused))), own
-
-
-def estimate(
-    keypoints: Keypoints,
-    weights: weight_files.Weights,
-    settings: Options,
-    *,
-    own: Bool[np.ndarray, "n"] | None = None,
-    heights: Mapping[int, float] | None = None,
-) -> Poses:
-    """Lift, refine and level, for keypoints with identities and a camera. Only the `own` rows are lifted."""
-    lifted = functools.partial(
-        lifting.lift, camera=_camera(keypoints), weights=weights, rows=own, heights=heights, fusion=settings.fusion
-    )
-    poses = lifted(keypoints)
-    if settings.refine:
-        if refinement.lacks_scores(keypoints):
-            keypoints = refinement.rescored(keypoints, poses)
-            poses = lifted(keypoints).replace(confidence=poses.confidence)
-        poses = refinement.bridged(poses)
-        poses = scene.straighten(poses)
-        smpl = None if settings.smpl is None else Path(settings.smpl)
-        poses = refinement.refine(poses, keypoints, heights=heights, smpl=smpl)
+    camera = _camera(keypoints)
+    keypoints = tracking.settle(keypoints, camera)
+    heights = options.heights([track for track, _ in keypoints.tracks()], strict=strict)
+    poses = lifting.lift(keypoints, camera, weights, heights=heights, fusion=options.fusion)
     if not len(poses.frame):
         _log.warning("nobody was found, so the result holds no poses")
-    return scene.level(poses)
+    if options.refine:
+        poses = refinement.refine(poses, keypoints, heights=heights, smpl=options.smpl)
+    else:
+        poses = scene.level(poses.replace(hints=None))
+    return poses.replace(assumed=assumptions.of(poses, height_given=bool(heights), travel_solved=options.refine))
 
 
 def _write(poses: Poses, folder: Path, clip: "Video | None", title: str, settings: Options) -> None:

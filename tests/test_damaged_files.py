@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import datasets
+from gntcn_jax.body import smpl
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz, safe_pickle
 from gntcn_jax.formats.video import open_video
 from gntcn_jax.models import weights
-from gntcn_jax.refinement.smpl import Smpl
 from tests import clips, downloads
 from tests.refinement import test_smpl
 
@@ -33,7 +33,7 @@ OURS = {
     "keypoints": (npz.read_keypoints, lambda: dict(np.load(STORED / "keypoints.npz"))),
     "poses": (npz.read_poses, lambda: dict(np.load(STORED / "poses.npz"))),
     "weights": (weights.load, lambda: dict(np.load(STORED / "weights.npz"))),
-    "smpl": (Smpl.read, test_smpl.model),
+    "smpl": (smpl.read, test_smpl.model),
 }
 
 

@@ -1,6 +1,5 @@
 """What each command calls, and the line that it prints. Imports wait until a command needs them."""
 
-import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -67,13 +66,8 @@ def _keep_compiled_code() -> None:
 
 
 def _summary(poses: "Poses", out: str) -> str:
-    from gntcn_jax.camera import ASSUMED_FOV_DEG
+    from gntcn_jax import assumptions
 
     people, frames = len(set(poses.track_id.tolist())), len(poses.timestamps)
     line = f"{people} {'person' if people == 1 else 'people'} in {frames} frame{'s' * (frames != 1)}: results in {out}"
-    if people and poses.camera.source == "assumed":
-        line += f"\nDistances assume a field of view of {ASSUMED_FOV_DEG:g} degrees; --fov_deg or --intrinsics sets it."
-    elif people and poses.camera.source == "estimated":
-        degrees = math.degrees(2 * math.atan(max(poses.image_size) / 2 / poses.camera.fx))
-        line += f"\nDistances rest on an estimated field of view of {degrees:.0f} degrees; --fov_deg overrides it."
-    return line
+    return "\n".join([line, *assumptions.in_words(poses).values()])

@@ -1,148 +1,295 @@
-"""The energy E = E_R + E_T + E_P of Arnab, Doersch and Zisserman (2019). Each term gives one cost per frame.
+"""The energy: E_R, E_P and E_T of Arnab, Doersch and Zisserman (2019), and what holds the world.
 
-Joints are in the still frame: the camera's, with its rotation over time taken out. Errors in the image are angles
-times the person's distance, which makes them metres, whatever the lens, the resolution and the place in the picture.
+Each term says what should be near what, and how near. Errors in the image are angles times the person's distance,
+which makes them metres, whatever the lens, the resolution and the place in the picture.
 """
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
-from gntcn_jax.refinement import prior
-from gntcn_jax.refinement.geometry import squared, unit
+from gntcn_jax import geometry
+from gntcn_jax.body import Body, anatomy
+from gntcn_jax.body.limbs import PELVIS
+from gntcn_jax.refinement import prior, sizes
+from gntcn_jax.refinement.evidence import UNKNOWN, Evidence
+from gntcn_jax.refinement.unknowns import Scene, rotated
+from gntcn_jax.skeleton import CONTACTS, DEFAULT_HEIGHT_M, JOINTS, WHOLE_BODY
+
+HUBER, CAUCHY, GEMAN_MCCLURE = 0.5, 1.0, 2.0
+"""Past its knee an error pulls no harder, less, or soon not at all."""
+_SHAPE_HEIGHT = 0.01  # a miss of this share costs as much as one spread of the shape
+_JOINTS, _LANDMARKS = slice(len(JOINTS)), slice(len(JOINTS), None)
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Weights:
-    """Each spread is the error that costs 1, so a term's weight is its inverse square, and infinity turns it off."""
+    """Each is a spread: the error that costs 1. Infinity turns its term off."""
 
-    keypoint_m: float = 0.025
-    """Spread of a keypoint of confidence 1 about its joint."""
+    keypoint: float = 1.5
+    """Of a keypoint about its point, in its own expected errors."""
+    network: float = 1.0
+    """Of the networks' points, in their expected errors."""
+    network_bone_m: float = 0.04
+    """Of the depth along each of the networks' bones."""
+    network_distance: float = 0.05
+    """Of the networks' distance, as a share of it."""
+    network_up_rad: float = 0.06
+    network_velocity: float = 1.5
+    """Of the networks' velocities, in their expected errors."""
     joint_acceleration_m_s2: float = 15.0
-    """Spread of a joint's acceleration about the body's centre."""
-    image_acceleration_m_s2: float = 20.0
-    """Spread of a joint's acceleration in the image."""
-    centre_acceleration_m_s2: float = 3.0
-    """Spread of the acceleration of the body's centre."""
-    network_joint_m: float = 0.04
-    """Spread of the networks' joints, once the distance is right."""
-    network_distance: float = 0.03
-    """Spread of the networks' distance, as a fraction of it."""
-    pose_prior: float = 0.1
-    """The weight of the mixture. Small, since the networks have learnt the same poses."""
-    robust_error_m: float = 0.08
-    """Past this error, a keypoint or a joint of the networks' pulls less and less."""
-    robust_acceleration_m_s2: float = 10.0
-    """Past this, acceleration costs linearly, which spares kicks and landings."""
-    outlier_m: float = 0.25
-    """A detection, or a pose of the networks', that is this far off on the whole has a constant cost."""
-    outlier_pose: float = 90.0
-    """So has a pose whose cost under the mixture is higher than this, as 1% of held-out poses are."""
+    """Of a point about the pelvis."""
+    centre_acceleration_m_s2: float = 2.0
+    """Of the centre of mass, on the ground or against a free fall."""
+    camera_acceleration_m_s2: float = 1.0
+    camera_drift_rad_s: float = 0.004
+    """Of the measured tilt of a camera that turns."""
+    pose_prior: float = 4.0
+    """In the mixture's own spreads. Wide, since the networks have learnt the same poses."""
+    joint_angle: float = 1.0
+    """In the body's own spreads."""
+    joint_range_rad: float = 0.02
+    """Past the end of its range."""
+    shape: float = 2.0
+    """In the body's own spreads."""
+    log_size: float = 0.06
+    """Of a height about the one that the proportions suggest."""
+    planted_m_s: float = 0.03
+    """Of the speed of a point that is surely planted."""
+    floor_m: float = 0.02
+    """Of its height."""
+    underground_m: float = 0.01
 
 
-class Evidence(NamedTuple):
-    """What is known of one person, in the still frame."""
+class Given(NamedTuple):
+    """All that a term knows beside the scene."""
 
-    network: Float[Any, "3 17 t"]
-    """The networks' joints."""
-    trust: Float[Any, "17 t"]
-    """The weight of each of them, 0 to 1."""
-    sight: Float[Any, "3 t"]
-    """The unit vector towards the person."""
-    distance: Float[Any, "t"]
-    rays: Float[Any, "3 17 candidates t"]
-    """Unit vectors towards the keypoints of the detections that may show this person."""
-    certainty: Float[Any, "17 candidates t"]
-    """The weight of each keypoint, 0 to 1."""
+    evidence: Evidence
+    weights: Weights
+    body: Body
+    slack: float
+    """1 while the poses are held, and so cannot give way to the floor; 0 while they are free."""
 
 
-def cauchy(square: Float[Any, "*batch"], knee: float) -> Float[Array, "*batch"]:
-    """Equals a small squared error, and grows with its logarithm past `knee`."""
-    return knee**2 * jnp.log1p(square / knee**2)
+class Term(NamedTuple):
+    """The cost of each of k vectors is its squared error, in spreads, made robust."""
+
+    value: Float[Array, "t k d"]
+    spread: Float[Any, "#t #k #d"]
+    target: Float[Any, "#t #k #d"] = 0.0
+    """Held during a step, as the spread is."""
+    order: int = 0
+    """The target is that of this derivative in time, up to the row's own step."""
+    robustness: float = 0.0
+    knee: float = 2.0
 
 
-def huber(square: Float[Any, "*batch"], knee: float) -> Float[Array, "*batch"]:
-    """Equals a small squared error, and grows with its root past `knee`: the smooth pseudo-Huber loss."""
-    return 2 * square / (1 + jnp.sqrt(1 + square / knee**2))  # this form has no cancellation near 0
+def reprojection(scene: Scene, given: Given) -> Term:
+    """E_R: each point lies on its keypoint's ray."""
+    evidence, distance = given.evidence, _distance(given)
+    spread = given.weights.keypoint * evidence.errors[..., 2:]
+    return Term(_image(scene.seen) * distance, spread, evidence.keypoints * distance, robustness=CAUCHY)
 
 
-def capped(errors: Float[Array, "3 17 *batch"], weight: Float[Any, "17 *batch"], weights: Weights) -> Array:
-    """The robust, weighted error of a pose, less that of an outlier, and at most 0.
-
-    Counting down from the cap, rather than up from 0, keeps a detection from looking good by having few joints.
-    """
-    cost = cauchy(squared(errors), weights.robust_error_m) - cauchy(weights.outlier_m**2, weights.robust_error_m)
-    return jnp.minimum((weight * cost).sum(0), 0)
+def network_image(scene: Scene, given: Given) -> Term:
+    """E_P: the joints lie on the rays of the networks' joints, which have seen through the detector's blunders."""
+    network, distance = given.evidence.network[:, _JOINTS], _distance(given)
+    spread = given.weights.network * given.evidence.errors[:, _JOINTS, 1:2]
+    return Term(_image(scene.seen[:, _JOINTS]) * distance, spread, _image(network) * distance, robustness=HUBER)
 
 
-def acceleration(values: Float[Array, "3 j t"], stencil: Float[Any, "2 t"]) -> Float[Array, "3 j t"]:
-    """Second derivatives in real time. See `smoothing.stencil`."""
-    steps = jnp.pad(values[..., 1:] - values[..., :-1], ((0, 0), (0, 0), (1, 1)))
-    return stencil[1] * steps[..., 1:] - stencil[0] * steps[..., :-1]
-
-
-def reprojection(joints: Float[Array, "3 17 t"], evidence: Evidence, weights: Weights) -> Float[Array, "t"]:
-    """E_R: the distance in the image to the best-matching detection, or a constant if none is near."""
-    errors = (unit(joints)[:, :, None] - evidence.rays) * evidence.distance
-    return capped(errors, evidence.certainty, weights).min(0) / weights.keypoint_m**2
-
-
-def _roughness(values: Float[Array, "3 j t"], stencil: Float[Any, "2 t"], weights: Weights) -> Float[Array, "t"]:
-    return huber(squared(acceleration(values, stencil)), weights.robust_acceleration_m_s2).sum(0)
-
-
-def joint_smoothness(joints: Float[Array, "3 17 t"], stencil: Float[Any, "2 t"], weights: Weights) -> Float[Array, "t"]:
-    """E_T on the 3D joints, about their centre."""
-    return _roughness(joints - joints.mean(1, keepdims=True), stencil, weights) / weights.joint_acceleration_m_s2**2
-
-
-def image_smoothness(
-    joints: Float[Array, "3 17 t"], evidence: Evidence, stencil: Float[Any, "2 t"], weights: Weights
-) -> Float[Array, "t"]:
-    """E_T on the 2D joints."""
-    return _roughness(unit(joints), stencil * evidence.distance, weights) / weights.image_acceleration_m_s2**2
-
-
-def centre_smoothness(centre: Float[Array, "3 t"], stencil: Float[Any, "2 t"], weights: Weights) -> Float[Array, "t"]:
-    """E_T on the position, which takes the place of the poster's weak-perspective camera."""
-    return _roughness(centre[:, None], stencil, weights) / weights.centre_acceleration_m_s2**2
-
-
-def closeness(joints: Float[Array, "3 17 t"], evidence: Evidence, weights: Weights) -> Float[Array, "t"]:
-    """E_P, first part: the distance to the networks' result, or a constant if that is an outlier.
-
-    The shift of the whole body along the line of sight counts apart, since it is far less certain than the rest.
-    """
-    errors = joints - evidence.network
-    farther = (errors.mean(1) * evidence.sight).sum(0)
-    pose = capped(errors - (farther * evidence.sight)[:, None], evidence.trust, weights)
-    distance = cauchy((farther / evidence.distance / weights.network_distance) ** 2, 2.0)
-    return pose / weights.network_joint_m**2 + evidence.trust.mean(0) * distance
-
-
-def implausibility(joints: Float[Array, "3 17 t"], mixture: prior.Mixture, weights: Weights) -> Float[Array, "t"]:
-    """E_P, second part: the cost under the mixture's nearest component, or a constant for a pose unlike any."""
-    cost = prior.component_costs(mixture, prior.features(joints)).min(0)
-    return weights.pose_prior * jnp.minimum(cost, weights.outlier_pose)
-
-
-def total(
-    joints: Float[Array, "3 17 t"],
-    evidence: Evidence,
-    stencil: Float[Any, "2 t"],
-    mixture: prior.Mixture,
-    weights: Weights,
-) -> Float[Array, "t"]:
-    """E_R + E_T + E_P."""
-    return (
-        reprojection(joints, evidence, weights)
-        + joint_smoothness(joints, stencil, weights)
-        + image_smoothness(joints, evidence, stencil, weights)
-        + centre_smoothness(joints.mean(1), stencil, weights)
-        + closeness(joints, evidence, weights)
-        + implausibility(joints, mixture, weights)
+def network_depths(scene: Scene, given: Given) -> Term:
+    """E_P: they lie as far before and behind each other as the networks say."""
+    depths, target = (points[:, _JOINTS, 2:] for points in (scene.seen, _straightened(scene, given)))
+    spread = given.weights.network * jnp.hypot(given.evidence.errors[:, _JOINTS, :1], 0.02)
+    return Term(
+        depths - depths.mean(1, keepdims=True), spread, target - target.mean(1, keepdims=True), robustness=HUBER
     )
+
+
+def network_bones(scene: Scene, given: Given) -> Term:
+    """E_P: so do the ends of each bone, since an error of depth carries on along a limb."""
+    depths, target = (
+        _bones(points)[:, : len(JOINTS.bones), 2:] for points in (scene.seen, _straightened(scene, given))
+    )
+    return Term(depths, given.weights.network_bone_m, target, robustness=HUBER)
+
+
+def network_landmarks(scene: Scene, given: Given) -> Term:
+    """E_P: feet, hands and head are turned as the networks say."""
+    steps, target = (_bones(points)[:, len(JOINTS.bones) :] for points in (scene.seen, _straightened(scene, given)))
+    spread = jnp.where(given.evidence.errors[:, _LANDMARKS, :1] < UNKNOWN, 0.5 * given.weights.network_bone_m, jnp.inf)
+    return Term(steps, spread, target, robustness=HUBER)
+
+
+def network_distance(scene: Scene, given: Given) -> Term:
+    """E_P: the person is as far away as the networks say, which counts where little is seen."""
+    depth, target = (
+        jnp.log(jnp.maximum(points[:, _JOINTS, 2:].mean(1, keepdims=True), 0.05))
+        for points in (scene.seen, given.evidence.network)
+    )
+    return Term(depth, given.weights.network_distance, target, robustness=CAUCHY)
+
+
+def network_up(scene: Scene, given: Given) -> Term:
+    """Gravity points as the poses suggest."""
+    up = given.evidence.up[:, None]
+    return Term(
+        scene.R_world_virtual[:, 2:],
+        given.weights.network_up_rad / geometry.length(up)[..., None] ** 4,
+        geometry.unit(up),
+        robustness=CAUCHY,
+    )
+
+
+def network_velocity(scene: Scene, given: Given) -> Term:
+    """The pelvis moves through the world as the velocity-TCN says. That is what tells a camera's travel."""
+    spread = given.weights.network_velocity * given.evidence.velocity_error[:, [PELVIS], None]
+    velocity = rotated(scene.R_world_virtual, given.evidence.velocity[:, [PELVIS]])
+    return Term(scene.world[:, [PELVIS]], spread, _midway(velocity), order=1, robustness=CAUCHY)
+
+
+def pose_prior(scene: Scene, given: Given) -> Term:
+    """E_P: the pose is likely under the nearest component of a Gaussian mixture."""
+    mixture, features = prior.load(), prior.features(scene.seen)
+    nearest = prior.component_costs(mixture, features).argmin(0)
+    white = jnp.einsum(
+        "tij,tj->ti", jnp.asarray(mixture.whiteners)[nearest], features - jnp.asarray(mixture.means)[nearest]
+    )
+    return Term(white[:, None], given.weights.pose_prior, robustness=CAUCHY)
+
+
+def joint_ranges(scene: Scene, given: Given) -> Term:
+    """E_P: each joint stays in its range, and near its usual angle where nothing else tells it."""
+    low, high, usual, spread = given.body.limits
+    inside = jnp.clip(scene.pose, low, high)
+    beyond = inside != scene.pose
+    spread = jnp.where(beyond, given.weights.joint_range_rad, given.weights.joint_angle * spread)
+    return Term(scene.pose[..., None], spread[..., None], jnp.where(beyond, inside, usual)[..., None])
+
+
+def proportions(scene: Scene, given: Given) -> Term:
+    """E_P: the shape is an ordinary one; and where shapes have a height, it has the person's."""
+    excess = jnp.log(given.body.stature(scene.shape) / DEFAULT_HEIGHT_M) - scene.log_size
+    values = jnp.column_stack([scene.shape, *[excess / _SHAPE_HEIGHT] * given.body.sized])
+    return Term(values[..., None], given.weights.shape)
+
+
+def size(scene: Scene, given: Given) -> Term:
+    """People are about as tall as their proportions suggest. Many are much smaller, and none much taller."""
+    log_size, usual = scene.log_size[:, None, None], given.evidence.usual_log_size[:, None, None]
+    return Term(log_size, given.weights.log_size, usual, robustness=CAUCHY * (log_size < usual), knee=1.0)
+
+
+def joint_smoothness(scene: Scene, given: Given) -> Term:
+    """E_T: no point jerks about the pelvis. Past the knee that costs linearly, which spares kicks and landings."""
+    about_pelvis = scene.world[:, 1:] - scene.world[:, [PELVIS]]
+    return Term(about_pelvis, given.weights.joint_acceleration_m_s2, order=2, robustness=HUBER, knee=0.7)
+
+
+def centre_smoothness(scene: Scene, given: Given) -> Term:
+    """E_T: the centre of mass moves evenly, and falls at g in flight: off its feet, and speeding up downwards."""
+    evidence, centre = given.evidence, _centre(scene.world)
+    gravity = sizes.GRAVITY_M_S2 * jnp.exp(-scene.log_size)
+    rising = geometry.dot(_centre(evidence.velocity), scene.R_world_virtual[:, 2])
+    falling = (jnp.roll(rising, 2) - rising) / (2 * evidence.step_s * gravity)
+    flight = jax.nn.sigmoid(12 * (falling - sizes.FALLING)) * jnp.roll(1 - evidence.contact.max(1), 1)
+    target = (flight * gravity)[:, None, None] * np.array([0, 0, -1])
+    return Term(centre[:, None], given.weights.centre_acceleration_m_s2, target, order=2, robustness=HUBER, knee=1.5)
+
+
+def planted(scene: Scene, given: Given) -> Term:
+    """Planted points stay put. On a treadmill they do not, and the velocity-TCN says so."""
+    evidence = given.evidence
+    sure = jnp.minimum(evidence.contact, jnp.roll(evidence.contact, 1, 0))
+    speed = geometry.length(_midway(evidence.velocity[:, CONTACTS]))
+    spread = (given.weights.planted_m_s + 0.2 * given.slack) * (1 + (speed / 0.25) ** 4) / sure**2
+    return Term(scene.world[:, CONTACTS], spread[..., None], order=1, robustness=CAUCHY, knee=5.0)
+
+
+def on_the_floor(scene: Scene, given: Given) -> Term:
+    """Planted points are on the one floor, unless they are clearly on a stair, a box or a roof."""
+    height = scene.world[:, CONTACTS, 2:] - anatomy.CLEARANCES_M[CONTACTS, None]
+    spread = (given.weights.floor_m + given.slack * given.evidence.errors[:, CONTACTS, 1:2]) / given.evidence.contact[
+        ..., None
+    ] ** 2
+    return Term(height, spread, robustness=GEMAN_MCCLURE, knee=3.5)
+
+
+def above_the_floor(scene: Scene, given: Given) -> Term:
+    """Nothing is under it."""
+    height = scene.world[..., 2:] - anatomy.CLEARANCES_M[:, None]
+    known = given.evidence.errors[..., :1] < UNKNOWN
+    spread = jnp.where((height < 0) & known, given.weights.underground_m + 0.1 * given.slack, jnp.inf)
+    return Term(height, spread, robustness=CAUCHY)
+
+
+TermFunction = Callable[[Scene, Given], Term]
+OF_THE_PERSON: tuple[TermFunction, ...] = (
+    network_depths,
+    network_bones,
+    network_landmarks,
+    pose_prior,
+    joint_ranges,
+    proportions,
+    joint_smoothness,
+)
+"""The terms that only a person's pose and shape change."""
+OF_THE_SHOT: tuple[TermFunction, ...] = (network_up, size)
+"""Those that only gravity and sizes change."""
+OF_BOTH: tuple[TermFunction, ...] = (
+    reprojection,
+    network_image,
+    network_distance,
+    network_velocity,
+    centre_smoothness,
+    planted,
+    on_the_floor,
+    above_the_floor,
+)
+
+
+def _image(points: Float[Array, "t k 3"]) -> Float[Array, "t k 2"]:
+    return points[..., :2] / jnp.maximum(points[..., 2:], 0.05)
+
+
+def _distance(given: Given) -> Float[Array, "t 1 1"]:
+    return geometry.length(given.evidence.network[:, [PELVIS]])[..., None]
+
+
+def _bones(points: Float[Array, "t points 3"]) -> Float[Array, "t bones 3"]:
+    return points[:, 1:] - points[:, WHOLE_BODY.parents[1:]]
+
+
+def _centre(points: Float[Array, "t points 3"]) -> Float[Any, "t 3"]:
+    """Of mass."""
+    shares = anatomy.MASS_SHARES / anatomy.MASS_SHARES.sum()
+    return sum(share * points[:, point] for point, share in enumerate(shares) if share)
+
+
+def _midway(values: Float[Array, "t *rest"]) -> Float[Array, "t *rest"]:
+    """Between each step and the one before."""
+    return (values + jnp.roll(values, 1, 0)) / 2
+
+
+def _straightened(scene: Scene, given: Given) -> Float[Array, "t points 3"]:
+    """The networks' points, without the error of lean that their `up` gives away.
+
+    One picture hardly shows whether a body leans away or the camera looks down, so the two err together.
+    """
+    network, up = given.evidence.network, given.evidence.up
+    error = geometry.cross(geometry.unit(up), scene.R_world_virtual[:, 2])[:, :2]
+    turn = (
+        0.8
+        * jnp.minimum(geometry.dot(up, up), 1)[:, None]
+        * error
+        / (1 + (geometry.length(error)[:, None] / 0.35) ** 4)
+    )
+    offsets = network - network[:, [PELVIS]]
+    return network.at[..., 2].add(turn[:, :1] * offsets[..., 1] - turn[:, 1:] * offsets[..., 0])

@@ -1,39 +1,60 @@
-"""Gathers what the energy needs to know of each track: the networks' result, a first guess, and the detections."""
+"""What is known of each person, at even steps of about 30 a second, in a virtual camera that looks at them."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from gntcn_jax import skeleton
-from gntcn_jax.camera import Camera
-from gntcn_jax.records import Keypoints, Poses
-from gntcn_jax.refinement import intruders, smoothing
-from gntcn_jax.refinement.energy import Evidence
-from gntcn_jax.refinement.geometry import unit
+from gntcn_jax import geometry, skeleton
+from gntcn_jax.body.limbs import PELVIS
+from gntcn_jax.camera import look_at
+from gntcn_jax.lifting import resample
+from gntcn_jax.records import Hints, Keypoints, Poses
+from gntcn_jax.refinement import sizes
+from gntcn_jax.skeleton import DEFAULT_HEIGHT_M, JOINTS, WHOLE_BODY
 
-_INFERRED_TRUST = 0.4
-_SURE = 0.8  # a higher score says no more, and a detector without scores, which gives 1, is no better for it
-_LANDMARK_WEIGHTS = np.where(np.isin(skeleton.JOINT_NAMES, ("spine", "thorax", "nose", "head")), 0.05, 1)
-"""Detectors differ by centimetres on where these four are."""
-_GUESS_CUTOFF_HZ = 6.0
+UNKNOWN = 1e3
+"""The expected error of what nothing is known of."""
 _NEAREST_M = 0.1
+_SEEN_ERRORS_M, _INFERRED_ERROR_M = np.array([0.05, 0.025, 0.02]), 0.08
+"""In place of `Hints.errors`, for poses that come without."""
+_DISPUTED = np.isin(WHOLE_BODY.names, ("spine", "thorax", "nose", "head"))
+"""Detectors differ by centimetres on where these four are."""
 
 
-class Track(NamedTuple):
-    """One person's rows of `Poses`, in the still frame."""
+class Evidence(NamedTuple):
+    """Lengths are metres at the default height. What a source does not give has the error `UNKNOWN`."""
 
-    rows: Int[np.ndarray, "t"]
-    times: Float[np.ndarray, "t"]
-    piece: Int[np.ndarray, "t"]
-    """Changes at a scene cut, across which nothing is smoothed."""
-    still_from_camera: Float[np.ndarray, "t 3 3"]
-    guess: Float[np.ndarray, "3 17 t"]
-    """The networks' joints, lightly smoothed, and bridged over intruders."""
-    intruded: Bool[np.ndarray, "t"]
-    """Where the networks were shown someone else."""
+    step_s: Float[Any, "t"]
+    linked: Bool[Any, "t"]
+    """Whether the row is the step after the row before."""
+    network: Float[Any, "t points 3"]
+    errors: Float[Any, "t points 3"]
+    """As `Hints.errors`."""
+    keypoints: Float[Any, "t points 2"]
+    """At depth 1."""
+    up: Float[Any, "t 3"]
+    """Shorter when less sure."""
+    contact: Float[Any, "t 4"]
+    velocity: Float[Any, "t points 3"]
+    """In the world, along the virtual camera's axes."""
+    velocity_error: Float[Any, "t points"]
+    usual_log_size: Float[Any, "t"]
+    """What the person's proportions and falls suggest."""
+
+
+class Stretch(NamedTuple):
+    """Frames in a row of one person."""
+
+    track: int
+    grid: resample.Grid
+    clock: Float[np.ndarray, "t"]
+    """The time of each step."""
+    R_virtual_shot: Float[np.ndarray, "t 3 3"]
+    """The shot's axes are those of its first frame's camera."""
     evidence: Evidence
+    points: int
+    """How many of `skeleton.WHOLE_BODY` the networks gave."""
 
 
 def own_detections(poses: Poses, keypoints: Keypoints) -> Int[np.ndarray, "n"]:
@@ -46,70 +67,78 @@ def own_detections(poses: Poses, keypoints: Keypoints) -> Int[np.ndarray, "n"]:
     return own
 
 
-def _guess(
-    network: Float[np.ndarray, "t 17 3"], times: Float[np.ndarray, "t"], intruded: Bool[np.ndarray, "t"]
-) -> Float[np.ndarray, "t 17 3"]:
-    intruded = intruded & ~intruded.all()
-    bridged = np.apply_along_axis(lambda values: np.interp(times, times[~intruded], values), 0, network[~intruded])
-    stencil = smoothing.stencil(times, np.ones(len(times) - 1, bool))
-    return smoothing.smooth(bridged, stencil, np.where(intruded, 1e-3, 1), cutoff_hz=_GUESS_CUTOFF_HZ)
+def gather(
+    poses: Poses,
+    rows: Int[np.ndarray, "frames"],
+    keypoints: Keypoints,
+    detections: Int[np.ndarray, "frames"],
+    scale_m: float,
+    start_s: float,
+) -> Stretch:
+    """`detections` are rows of `keypoints`, or -1. `scale_m` is the height that `poses` show the person at."""
+    grid, count = resample.Grid(poses.timestamps[poses.frame[rows]]), len(poses.skeleton)
+    R_shot_camera = np.eye(3)[None] if poses.camera_rotation is None else poses.camera_rotation[poses.frame[rows]]
+    pixels, confidence = np.zeros((len(rows), len(WHOLE_BODY), 2)), np.zeros((len(rows), len(WHOLE_BODY)))
+    pixels[detections >= 0], confidence[detections >= 0] = keypoints.points(WHOLE_BODY, detections[detections >= 0])
+    rays, confidence = grid.observe(
+        geometry.unit(poses.camera.rays(pixels, poses.zoom(rows))) @ R_shot_camera.mT, confidence
+    )
+
+    def in_shot(vectors: np.ndarray) -> np.ndarray:
+        return grid.sample(vectors.astype(np.float32) @ R_shot_camera.mT)
+
+    def whole(values: np.ndarray, absent: float) -> np.ndarray:
+        return np.pad(values, [(0, 0), (0, len(WHOLE_BODY) - count), (0, 0)][: values.ndim], constant_values=absent)
+
+    factor = DEFAULT_HEIGHT_M / scale_m
+    network = factor * in_shot(poses.points(rows))
+    nearest = R_shot_camera[grid.sample(np.arange(len(rows))).round().astype(int) % len(R_shot_camera)]
+    sight = np.vecmat(network[:, PELVIS], nearest)
+    sight[:, 2] = np.maximum(sight[:, 2], _NEAREST_M)
+    R_virtual_shot = look_at(sight) @ nearest.mT
+    rays = rays @ R_virtual_shot.mT
+
+    hints = poses.hints or Hints(*[None] * 3)  # type: ignore[arg-type]
+    errors = (
+        _usual_errors(confidence[:, :count])
+        if hints.errors is None
+        else factor * grid.sample(hints.errors[rows].astype(np.float32))
+    )
+    errors = whole(errors, UNKNOWN)
+    errors[..., 2] = np.where(confidence > 0, errors[..., 2], UNKNOWN)
+    velocity, velocity_error = np.zeros((len(rays), len(WHOLE_BODY), 3)), np.full(confidence.shape, UNKNOWN)
+    if hints.velocity is not None and hints.velocity_error is not None:
+        velocity = whole(factor * in_shot(hints.velocity[rows]), 0) @ R_virtual_shot.mT
+        velocity_error = whole(factor * grid.sample(hints.velocity_error[rows].astype(np.float32)), UNKNOWN)
+    up = in_shot(np.zeros((len(rows), 1, 3)) if poses.up is None else poses.up[rows, None])
+    contact, height_m = np.zeros((len(rays), len(skeleton.CONTACTS))), DEFAULT_HEIGHT_M
+    if poses.contact is not None and poses.hints is not None and count > len(JOINTS):
+        contact, height_m = grid.sample(poses.contact[rows]), float(np.median(hints.height_m[rows].astype(np.float32)))
+        height_m = min(height_m, sizes.from_falls(network @ geometry.unit(up.sum((0, 1))), contact, grid.step_s))
+    evidence = Evidence(
+        step_s=np.full(len(rays), grid.step_s),
+        linked=np.arange(len(rays)) > 0,
+        network=whole(network, 0) @ R_virtual_shot.mT,
+        errors=errors,
+        keypoints=rays[..., :2] / np.maximum(rays[..., 2:], 0.1),
+        up=(up @ R_virtual_shot.mT)[:, 0],
+        contact=contact,
+        velocity=velocity,
+        velocity_error=velocity_error,
+        usual_log_size=np.full(len(rays), sizes.usual_log_size(height_m)),
+    )
+    evidence = Evidence._make(field if field.dtype == bool else field.astype(np.float32) for field in evidence)
+    return Stretch(
+        int(poses.track_id[rows[0]]),
+        grid,
+        start_s + grid.step_s * np.arange(len(rays)),
+        R_virtual_shot.astype(np.float32),
+        evidence,
+        count,
+    )
 
 
-def _detections(
-    keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "m"]
-) -> tuple[Float[np.ndarray, "m 17 3"], Float[np.ndarray, "m 17"]]:
-    """The rays and confidences of `rows`, where -1 gives zeros."""
-    rays, confidence = (np.zeros((len(rows), skeleton.NUM_JOINTS, *axes), np.float32) for axes in ([3], []))
-    given = rows[rows >= 0]
-    rays[rows >= 0], confidence[rows >= 0] = intruders.unit_rays(keypoints, camera, given), keypoints.joints(given)[1]
-    return rays, confidence
-
-
-def _nearest(
-    guess: Float[np.ndarray, "t 17 3"], first: int, keypoints: Keypoints, camera: Camera, others: Int[np.ndarray, "m"]
-) -> Int[np.ndarray, "t"]:
-    """In each frame of a track that starts at frame `first`, the nearest of the detections `others`, or -1."""
-    (rays, confidence), rows = _detections(keypoints, camera, others), keypoints.frame[others] - first
-    angles = np.linalg.norm(unit(guess[rows].T).T - rays, axis=-1)
-    order = np.argsort(np.average(angles, axis=-1, weights=confidence + 1e-9))
-    nearest, (found, best) = np.full(len(guess), -1), np.unique(rows[order], return_index=True)
-    nearest[found] = others[order[best]]
-    return nearest
-
-
-def gather(poses: Poses, keypoints: Keypoints) -> Iterator[Track]:
-    """Each track of `poses`, by rising id.
-
-    A frame's candidates are the track's own detection and the nearest that no other track has a good claim to.
-    Offering every detection would glue someone who is hidden to the person who hides them.
-    """
-    keypoints, camera = keypoints.replace(camera_rotation=poses.camera_rotation, shot=poses.shot), poses.camera
-    own = own_detections(poses, keypoints)
-    own = np.where(foreign := np.append(intruders.find_intruders(keypoints, camera), False)[own], -1, own)
-    unclaimed = np.setdiff1d(np.arange(len(keypoints.frame)), own)
-    unclaimed = unclaimed[np.argsort(keypoints.frame[unclaimed])]
-    unclaimed_frames = keypoints.frame[unclaimed]
-
-    for _, rows in poses.tracks():
-        frames, rotation = poses.frame[rows], poses.camera_rotation
-        intruded = foreign[rows] & poses.confidence[rows].any(-1)  # elsewhere the networks were spared the intruder
-        times, shot = poses.timestamps[frames], np.zeros_like(frames) if poses.shot is None else poses.shot[frames]
-        still_from_camera = np.tile(np.eye(3), (len(rows), 1, 1)) if rotation is None else rotation[frames]
-        network = (poses.joints[rows] @ still_from_camera.mT).astype(np.float32)
-        guess = np.empty_like(network)
-        for piece in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(shot)) + 1):
-            guess[piece] = _guess(network[piece], times[piece], intruded[piece])
-
-        others = unclaimed[slice(*np.searchsorted(unclaimed_frames, [frames[0], frames[-1] + 1]))]
-        candidates = (own[rows], _nearest(guess, frames[0], keypoints, camera, others))
-        seen = zip(*(_detections(keypoints, camera, each) for each in candidates), strict=True)
-        (rays, confidence), centre = (np.stack(column, 1) for column in seen), guess.mean(1).T
-        evidence = Evidence(
-            network=network.T,
-            trust=np.where(poses.confidence[rows].T >= intruders.SEEN, 1, _INFERRED_TRUST) * ~intruded,
-            sight=unit(centre),
-            distance=np.maximum(np.linalg.norm(centre, axis=0), _NEAREST_M),
-            rays=rays.T,
-            certainty=(_LANDMARK_WEIGHTS * np.minimum(confidence, _SURE) ** 2).T,
-        )
-        yield Track(rows, times, shot, still_from_camera, guess.T, intruded, evidence)
+def _usual_errors(confidence: Float[np.ndarray, "t points"]) -> Float[np.ndarray, "t points 3"]:
+    errors = np.where(confidence[..., None] >= 0.5, _SEEN_ERRORS_M, _INFERRED_ERROR_M)
+    errors[..., 2] = _SEEN_ERRORS_M[2] * np.where(_DISPUTED[: errors.shape[1]], 4, 1) / np.clip(confidence, 0.02, 0.8)
+    return errors

@@ -7,16 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from gntcn_jax import skeleton
-from gntcn_jax.refinement import geometry
+from gntcn_jax import geometry
+from gntcn_jax.body.limbs import ANKLES, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS
 
 PATH = Path(__file__).with_name("pose_prior.npz")
 """Written by `python -m experiments.fit_prior`."""
 
-_JOINT = np.eye(skeleton.NUM_JOINTS, dtype=np.float32)
-_TRUNK = _JOINT[11] + _JOINT[14] - _JOINT[1] - _JOINT[4]
-_PAIRS = ((1, 4), (14, 11), (1, 2), (2, 3), (4, 5), (5, 6), (11, 12), (12, 13), (14, 15), (15, 16))
-_SEGMENTS = np.stack([_TRUNK, *(_JOINT[end] - _JOINT[start] for start, end in _PAIRS)])
+_STARTS = np.concatenate([SHOULDERS[1:], HIPS, KNEES, SHOULDERS, ELBOWS])
+_ENDS = np.concatenate([SHOULDERS[:1], KNEES, ANKLES, ELBOWS, WRISTS])
 
 
 class Mixture(NamedTuple):
@@ -34,17 +32,18 @@ def load() -> Mixture:
         return Mixture(**arrays)
 
 
-def features(joints: Float[Any, "3 17 t"]) -> Float[Any, "27 t"]:
+def features(points: Float[Any, "t points 3"]) -> Float[Any, "t 27"]:
     """The directions of the shoulder line and the eight limb bones, in axes given by the trunk and the hips.
 
     They ignore position, orientation and proportions, and the spine and head, which detectors place differently.
     """
-    segments = _SEGMENTS @ joints
-    axes = geometry.axes(segments[:, 0], segments[:, 1])
-    return (geometry.unit(segments[:, 2:])[:, :, None] * axes[:, None]).sum(0).reshape(-1, joints.shape[-1])
+    trunk = (points[:, SHOULDERS] - points[:, HIPS]).sum(1)
+    axes = geometry.axes(trunk, points[:, HIPS[0]] - points[:, HIPS[1]])
+    directions = geometry.unit(points[:, _ENDS] - points[:, _STARTS])
+    return geometry.dot(directions[:, :, None], axes[:, None]).reshape(len(points), -1)
 
 
-def component_costs(mixture: Mixture, values: Float[Any, "27 t"]) -> Float[Any, "k t"]:
+def component_costs(mixture: Mixture, values: Float[Any, "t 27"]) -> Float[Any, "k t"]:
     """Twice the negative log of each component's share of the density, up to one constant."""
-    white = mixture.whiteners @ (values - mixture.means[..., None])
-    return (white * white).sum(1) + mixture.offsets[:, None]
+    white = (values - mixture.means[:, None]) @ mixture.whiteners.mT
+    return (white * white).sum(-1) + mixture.offsets[:, None]

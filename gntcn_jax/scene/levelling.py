@@ -1,19 +1,18 @@
-"""The transform from each frame's camera to a level world, found from the people in view."""
+"""The transform from each frame's camera to a level world, for poses that the solve has not given one."""
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from gntcn_jax.body import anatomy
 from gntcn_jax.records import Poses
 from gntcn_jax.scene import vertical
 
-JOINT_CLEARANCE_M = 0.066
-"""How far the lowest joint is from what it rests on: an ankle's height, 3.9% of stature (Drillis and Contini 1966)."""
 STOREY_M = 0.4
 """Feet that are this far above the lowest ones are on something else than the floor, or in the air."""
 EMPTY_SHOT_CAMERA_HEIGHT_M = 1.5
 _LOWEST_QUANTILE = 0.1
 _ENOUGH_ROWS = 200_000
-_OPTICAL_AXIS = np.array([0.0, 0.0, 1.0])
+OPTICAL_AXIS = np.array([0.0, 0.0, 1.0])
 
 
 def level(poses: Poses) -> Poses:
@@ -24,18 +23,33 @@ def level(poses: Poses) -> Poses:
     count = len(poses.timestamps)
     camera_to_shot = np.tile(np.eye(3), (count, 1, 1)) if poses.camera_rotation is None else poses.camera_rotation
     transforms = np.tile(np.eye(4), (count, 1, 1))
-    fps = 1 / float(np.median(np.diff(poses.timestamps))) if count > 1 else 1.0
     for frames, rows in poses_by_shot(poses):
-        stride = 1 + len(rows) // _ENOUGH_ROWS
-        if len(thinned := rows[poses.frame[rows] % stride == 0]):
-            rows = thinned
+        seen = rows[poses.confidence[rows].any(1)]
+        if not len(rows := (seen if len(seen) else rows)[:: 1 + len(rows) // _ENOUGH_ROWS]):
+            transforms[frames] = empty_shot(camera_to_shot[frames])
+            continue
         rotation = camera_to_shot[poses.frame[rows]]
-        joints, confidence = poses.joints[rows] @ rotation.mT, poses.confidence[rows]
-        votes = None if poses.up is None else np.einsum("nij,nj->ni", rotation, poses.up[rows])
-        up = vertical.find_up(joints, confidence, poses.track_id[rows], votes, fps=fps / stride)
-        transforms[frames, :3, :3] = vertical.upright_axes(up, ahead=_OPTICAL_AXIS) @ camera_to_shot[frames]
-        transforms[frames, 2, 3] = -floor_height(joints @ up, confidence) if len(rows) else EMPTY_SHOT_CAMERA_HEIGHT_M
+        points = poses.points(rows) @ rotation.mT
+        up = vertical.find_up(points, None if poses.up is None else np.matvec(rotation, poses.up[rows]))
+        floor = floor_height((points @ up - anatomy.CLEARANCES_M[: points.shape[1]]).min(1))
+        R_world_camera = vertical.upright_axes(up, ahead=OPTICAL_AXIS) @ camera_to_shot[frames]
+        transforms[frames] = from_the_origin(R_world_camera, np.array([[0, 0, -floor]]))
     return poses.replace(camera_to_world=transforms)
+
+
+def from_the_origin(
+    R_world_camera: Float[np.ndarray, "t 3 3"], place: Float[np.ndarray, "#t 3"]
+) -> Float[np.ndarray, "t 4 4"]:
+    """A shot's transforms, in the level world in which its first camera is above the origin and faces +y."""
+    heading = vertical.upright_axes(R_world_camera[0, 2], ahead=OPTICAL_AXIS) @ R_world_camera[0].T
+    transforms = np.tile(np.eye(4), (len(R_world_camera), 1, 1))
+    transforms[:, :3, :3], transforms[:, :3, 3] = heading @ R_world_camera, (place - place[0] * (1, 1, 0)) @ heading.T
+    return transforms
+
+
+def empty_shot(R_shot_camera: Float[np.ndarray, "t 3 3"]) -> Float[np.ndarray, "t 4 4"]:
+    level = vertical.upright_axes(vertical.IMAGE_UP, ahead=OPTICAL_AXIS)
+    return from_the_origin(level @ R_shot_camera, np.array([[0, 0, EMPTY_SHOT_CAMERA_HEIGHT_M]]))
 
 
 def poses_by_shot(poses: Poses) -> list[tuple[slice, Int[np.ndarray, "m"]]]:
@@ -46,10 +60,6 @@ def poses_by_shot(poses: Poses) -> list[tuple[slice, Int[np.ndarray, "m"]]]:
     return list(zip(map(slice, [0, *cuts], [*cuts, len(poses.timestamps)]), rows, strict=True))
 
 
-def floor_height(heights: Float[np.ndarray, "n 17"], confidence: Float[np.ndarray, "n 17"]) -> float:
-    """The height of the lowest surface on which people spend a tenth of their time or more."""
-    lowest = heights.min(-1)
-    if (seen := confidence.any(-1)).any():
-        lowest = lowest[seen]
-    on_floor = lowest[lowest < np.quantile(lowest, _LOWEST_QUANTILE) + STOREY_M]
-    return float(np.median(on_floor)) - JOINT_CLEARANCE_M
+def floor_height(lowest: Float[np.ndarray, "n"]) -> float:
+    """Of the lowest surface on which people spend a tenth of their time or more, from what each pose rests on."""
+    return float(np.median(lowest[lowest < np.quantile(lowest, _LOWEST_QUANTILE) + STOREY_M]))

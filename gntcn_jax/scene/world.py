@@ -5,6 +5,7 @@ from jaxtyping import Float
 
 from gntcn_jax.errors import InputError
 from gntcn_jax.records import Poses, Rows
+from gntcn_jax.skeleton import JOINTS
 
 
 def camera_to_world(poses: Poses) -> Float[np.ndarray, "t 4 4"]:
@@ -14,7 +15,11 @@ def camera_to_world(poses: Poses) -> Float[np.ndarray, "t 4 4"]:
     return poses.camera_to_world
 
 
-def world_joints(poses: Poses, rows: Rows = slice(None)) -> Float[np.ndarray, "n 17 3"]:
-    """The joints of `rows`, by default all, in the world frame, in metres."""
+def world_points(poses: Poses, rows: Rows = slice(None)) -> Float[np.ndarray, "n points 3"]:
+    """The joints and any landmarks of `rows`, by default all, in the world frame, in metres."""
     transforms = camera_to_world(poses)[poses.frame[rows]].astype(np.float32)
-    return poses.joints[rows] @ transforms[:, :3, :3].mT + transforms[:, None, :3, 3]
+    return poses.points(rows) @ transforms[:, :3, :3].mT + transforms[:, None, :3, 3]
+
+
+def world_joints(poses: Poses, rows: Rows = slice(None)) -> Float[np.ndarray, "n 17 3"]:
+    return world_points(poses, rows)[:, : len(JOINTS)]

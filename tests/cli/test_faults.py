@@ -11,7 +11,7 @@ import pytest
 from gntcn_jax import results
 from gntcn_jax.cli import commands
 from gntcn_jax.cli.main import main
-from gntcn_jax.detection import detector, journal
+from gntcn_jax.detection import choice, journal
 from gntcn_jax.formats import npz
 from tests import clips
 from tests.rectangles import BLUE, RED, Rectangles, picture
@@ -46,7 +46,7 @@ class Counting(Rectangles):
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(commands, "_keep_compiled_code", lambda: None)
-    monkeypatch.setattr(detector, "build", Counting)
+    monkeypatch.setattr(choice, "build", Counting)
     monkeypatch.setattr(journal, "SAVE_EVERY_S", 0)
     monkeypatch.setattr(journal, "_WORK_PER_SAVE", 0)
     for name, value in {"built": 0, "looks": 0, "stop_at": None}.items():
@@ -86,7 +86,7 @@ def test_after_any_number_of_interruptions_the_same_command_gives_the_same_resul
 def test_after_a_kill_the_same_command_carries_on():
     script = (
         "import os; from tests.cli import test_faults as t\n"
-        "t.detector.build, t.journal.SAVE_EVERY_S, t.journal._WORK_PER_SAVE = t.Counting, 0, 0\n"
+        "t.choice.build, t.journal.SAVE_EVERY_S, t.journal._WORK_PER_SAVE = t.Counting, 0, 0\n"
         "t.Counting.stop_at, t.Counting.stop = 70, lambda _: os.kill(os.getpid(), 9)\n"
         "t.commands._keep_compiled_code = lambda: None; t.main(t.RUN)"
     )

@@ -5,9 +5,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import skeleton
+from gntcn_jax.body import smpl
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
-from gntcn_jax.refinement import refine, smpl
+from gntcn_jax.refinement import refine
 from tests import synthetic
 
 
@@ -53,7 +54,7 @@ def posed(betas, pose):
 
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
-    """A tall body that turns once around while it bends its limbs, longer than one window, and a panning camera."""
+    """A tall body that turns once around while it bends its limbs, and a panning camera."""
     path = tmp_path_factory.mktemp("smpl") / "model.npz"
     np.savez(path, **model())
     time = np.arange(300) / 30
@@ -102,9 +103,9 @@ def test_the_stored_parameters_give_the_stored_joints(fitted, tmp_path):
 def test_other_models_are_refused(tmp_path, change, cause):
     np.savez(tmp_path / "other.npz", **model() | change)
     with pytest.raises(InputError, match=rf"other\.npz.*{cause}"):
-        smpl.Smpl.read(tmp_path / "other.npz")
+        smpl.read(tmp_path / "other.npz")
 
 
 def test_the_pickle_is_refused(tmp_path):
     with pytest.raises(InputError, match="not its pickle"):
-        smpl.Smpl.read(tmp_path / "SMPL_NEUTRAL.PKL")
+        smpl.read(tmp_path / "SMPL_NEUTRAL.PKL")

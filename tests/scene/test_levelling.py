@@ -64,12 +64,6 @@ def test_climbing_does_not_tilt_the_world(velocity, climb_m):
     assert tilt_deg(scene.level(filmed(climbing, turn=Rotation.identity())), UP) < 2
 
 
-def test_a_walk_over_the_floor_corrects_the_networks_pitch():
-    poses = filmed(synthetic.walk(150, velocity=(0.3, 0.7)), turn=Rotation.identity())
-    biased = poses.replace(up=Rotation.from_euler("x", 8, degrees=True).apply(poses.up))
-    assert tilt_deg(scene.level(biased), UP) < 2
-
-
 def test_errors_of_depth_are_not_taken_for_a_slope():
     joints = synthetic.walk(300, velocity=(0.05, 0)) - 1.5 * UP
     joints += joints[:, [3, 6]].mean(1, keepdims=True) * 0.07 * np.sin(np.arange(300) / 20)[:, None, None]
@@ -94,14 +88,3 @@ def test_nobody_and_no_confidence_still_give_a_world():
     poses = filmed(synthetic.walk(5), turn=Rotation.identity())
     for each in (poses.take(np.arange(0)), poses.replace(confidence=0 * poses.confidence, up=0 * poses.up)):
         assert tilt_deg(scene.level(each), UP) < 5
-
-
-def test_a_lean_that_the_networks_up_shares_is_taken_out_and_the_picture_stays():
-    truth = synthetic.poses(*(synthetic.walk(start=(x, 5), velocity=(0.3, 0)) for x in (-2, -1, 1, 2, 0)))
-    lean = Rotation.from_rotvec(np.outer(truth.track_id == 4, (0.15, 0, 0))).as_matrix()
-    leaning = (truth.joints - truth.joints[:, :1]) @ lean.mT + truth.joints[:, :1]
-    seen = truth.replace(joints=truth.joints * leaning[..., 2:] / truth.joints[..., 2:], up=lean @ UP)
-    straight, rows = scene.straighten(seen).joints, truth.track_id == 4
-    assert np.abs(straight - truth.joints)[rows].mean() < 0.4 * np.abs(seen.joints - truth.joints)[rows].mean()
-    np.testing.assert_allclose(truth.camera.project(straight), truth.camera.project(truth.joints), atol=0.01)
-    np.testing.assert_array_equal(scene.straighten(seen.replace(up=0 * seen.up)).joints, seen.joints)
