@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
-from gntcn_jax import skeleton
 from gntcn_jax.rendering.colours import Colour
+from gntcn_jax.rendering.figure import Figure
 
 Image = UInt8[np.ndarray, "height width 3"]
 DARK = (22, 25, 31)
@@ -34,11 +34,16 @@ def label(image: Image, text: str, bottom_centre: Float[np.ndarray, "2"], colour
 
 
 def person(
-    image: Image, pixels: Float[np.ndarray, "17 2"], seen: Bool[np.ndarray, "17"], colour: Colour, name: str
+    image: Image,
+    figure: Figure,
+    pixels: Float[np.ndarray, "points 2"],
+    seen: Bool[np.ndarray, "17"],
+    colour: Colour,
+    name: str,
 ) -> None:
     """Draws a skeleton under its name: bold with full joints where seen, thin with hollow ones where inferred.
 
-    Joints at NaN are left out.
+    Points at NaN are left out.
     """
     shown = np.isfinite(pixels).all(-1)
     if not shown.any():
@@ -47,12 +52,12 @@ def person(
     if (high < 0).any() or (low > image.shape[1::-1]).any():
         return
     width = int(np.clip((high - low).max() / 70, 2, 4))
-    bones = skeleton.BONES[shown[skeleton.BONES].all(-1)]
-    # No detector sees the spine or every hub, so a bone is as sure as the joint at which it ends.
+    bones, outlines = (strokes[shown[strokes].all(-1)] for strokes in figure)
     bold = seen[bones[:, 1]]
-    for chosen, stroke in ((bones[~bold], width // 2), (bones[bold], width)):
+    for chosen, stroke in ((np.concatenate([outlines, bones[~bold]]), width // 2), (bones[bold], width)):
         lines(image, pixels[chosen], DARK, stroke + 2)  # a rim, for backgrounds of the person's own colour
         lines(image, pixels[chosen], colour, stroke)
-    dots(image, pixels[shown], colour, 2 * width)
-    dots(image, pixels[shown & ~seen], DARK, width)
+    joints, shown = pixels[: len(seen)], shown[: len(seen)]
+    dots(image, joints[shown], colour, 2 * width)
+    dots(image, joints[shown & ~seen], DARK, width)
     label(image, name, np.array([(low[0] + high[0]) / 2, low[1] - 6]), colour)

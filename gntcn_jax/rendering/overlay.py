@@ -10,11 +10,12 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from gntcn_jax import progress
+from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
 from gntcn_jax.formats.video import Video
 from gntcn_jax.records import Poses
-from gntcn_jax.rendering import drawing
+from gntcn_jax.rendering import drawing, figure
 from gntcn_jax.rendering.colours import track_colours
 from gntcn_jax.rendering.stage import Stage
 
@@ -53,22 +54,22 @@ def write_overlay(video: Video, poses: Poses, path: Path) -> None:
         _encode(images, durations.tolist(), draft)
 
 
-def image_points(poses: Poses, rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, "m 17 2"]:
-    """Where joints appear in the image; NaN for those behind the camera or so far out that the lens model folds."""
-    joints = poses.joints[rows].astype(float)
-    joints[joints[..., 2] < _NEAREST_M] = np.nan
-    pixels = poses.camera.project(joints)
+def image_points(poses: Poses, rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, "m points 2"]:
+    """Where points appear in the image; NaN for those behind the camera or so far out that the lens model folds."""
+    points, zoom = poses.points(rows).astype(float), poses.zoom(rows)
+    points[points[..., 2] < _NEAREST_M] = np.nan
+    pixels = poses.camera.project(points, zoom)
     if poses.camera.distortion:
-        pixels[np.abs(poses.camera.rays(pixels) - joints / joints[..., 2:]).max(-1) > 0.05] = np.nan
+        pixels[np.abs(poses.camera.rays(pixels, zoom) - points / points[..., 2:]).max(-1) > 0.05] = np.nan
     return pixels
 
 
 def _images(video: Video, poses: Poses) -> Iterator[drawing.Image]:
     width, height = picture_size(poses.image_size)
     side = max(height, SMALLEST_HEIGHT)
-    stage, colours = Stage(poses, side), track_colours(poses)
+    stage, colours, strokes = Stage(poses, side), track_colours(poses), figure.of(poses.skeleton)
     scale = np.divide((width, height), poses.image_size)
-    far_to_near = np.lexsort((-poses.joints[:, 0, 2], poses.frame))
+    far_to_near = np.lexsort((-poses.joints[:, PELVIS, 2], poses.frame))
     starts = np.searchsorted(poses.frame[far_to_near], np.arange(len(poses.timestamps) + 1))
     canvas = np.full((side, width + side, 3), drawing.DARK, np.uint8)
     pictures = (rgb for _, rgb in video.frames())
@@ -79,7 +80,7 @@ def _images(video: Video, poses: Poses) -> Iterator[drawing.Image]:
         picture = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA if scale[0] < 0.5 else cv2.INTER_LINEAR)
         for row, pixels in zip(rows, image_points(poses, rows) * scale, strict=True):
             track = poses.track_id[row]
-            drawing.person(picture, pixels, poses.confidence[row] > 0, colours[track], str(track))
+            drawing.person(picture, strokes, pixels, poses.confidence[row] > 0, colours[track], str(track))
         canvas[:height, :width], canvas[:, width:] = picture, stage.draw(frame, rows)
         yield canvas
 

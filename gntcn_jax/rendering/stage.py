@@ -4,9 +4,10 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import ndimage
 
-from gntcn_jax import scene, skeleton
+from gntcn_jax import scene
+from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.records import Poses, blocks
-from gntcn_jax.rendering import drawing
+from gntcn_jax.rendering import drawing, figure
 from gntcn_jax.rendering.colours import track_colours
 from gntcn_jax.scene.levelling import poses_by_shot
 
@@ -32,12 +33,12 @@ def camera_outline(poses: Poses) -> Float[np.ndarray, "8 2 3"]:
     return np.stack([np.tile(corners, (2, 1)), np.concatenate([0 * corners, np.roll(corners, 1, 0)])], 1)
 
 
-def framing(poses: Poses, joints: Float[np.ndarray, "n 17 3"]) -> Float[np.ndarray, "t 3"]:
+def framing(poses: Poses, joints: Float[np.ndarray, "n points 3"]) -> Float[np.ndarray, "t 3"]:
     """Per frame, the centre and the side of a square in `VIEW` that holds everyone and their shadows, and glides."""
     count = len(poses.timestamps)
     reach = np.full((count, 4), -np.inf)  # right, down, left and up: all four grow outwards
     for rows in blocks(len(joints)):
-        points = np.concatenate([joints[rows], joints[rows, :1] * _FLAT], 1) @ VIEW.T
+        points = np.concatenate([joints[rows], joints[rows, PELVIS, None] * _FLAT], 1) @ VIEW.T
         np.maximum.at(reach, poses.frame[rows], np.concatenate([points.max(1), -points.min(1)], -1))
     cameras = scene.camera_to_world(poses)[:, :3, 3] @ VIEW.T
     cameras = np.concatenate([cameras, -cameras], -1)
@@ -62,8 +63,9 @@ class Stage:
 
     def __init__(self, poses: Poses, side: int) -> None:
         self._poses, self._side, self._colours = poses, side, track_colours(poses)
-        self._joints, self._outline = scene.world_joints(poses), camera_outline(poses)
-        self._framing = framing(poses, self._joints)
+        self._points, self._outline = scene.world_points(poses), camera_outline(poses)
+        self._figure = figure.of(poses.skeleton)
+        self._framing = framing(poses, self._points)
         self._backdrop = np.full((side, side, 3), drawing.DARK, np.uint8)
 
     def draw(self, frame: int, rows: Int[np.ndarray, "m"]) -> drawing.Image:
@@ -71,14 +73,16 @@ class Stage:
         image = self._backdrop.copy()
         self._draw_floor(image, frame)
         self._draw_camera(image, frame)
-        joints = self._joints[rows]
+        joints = self._points[rows]
         shadows = self._pixels(joints * _FLAT, frame)
-        drawing.lines(image, shadows[:, skeleton.BONES].reshape(-1, 2, 2), _SHADOW, 2)
-        drawing.lines(image, np.stack([shadows[:, 0], self._pixels(joints[:, 0], frame)], 1), _SHADOW)
-        for row in rows[np.argsort(-joints[:, 0] @ _AHEAD)]:
+        drawing.lines(image, shadows[:, np.concatenate(self._figure)].reshape(-1, 2, 2), _SHADOW, 2)
+        drawing.lines(image, np.stack([shadows[:, PELVIS], self._pixels(joints[:, PELVIS], frame)], 1), _SHADOW)
+        for row in rows[np.argsort(-joints[:, PELVIS] @ _AHEAD)]:
             track, seen = self._poses.track_id[row], self._poses.confidence[row] > 0
-            name = f"{track}: {np.linalg.norm(self._poses.joints[row, 0]):.1f} m"
-            drawing.person(image, self._pixels(self._joints[row], frame), seen, self._colours[track], name)
+            name = f"{track}: {np.linalg.norm(self._poses.joints[row, PELVIS]):.1f} m"
+            drawing.person(
+                image, self._figure, self._pixels(self._points[row], frame), seen, self._colours[track], name
+            )
         return image
 
     def _pixels(self, points: Float[np.ndarray, "*batch 3"], frame: int) -> Float[np.ndarray, "*batch 2"]:

@@ -15,9 +15,11 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
-from gntcn_jax import scene, skeleton
+from gntcn_jax import assumptions, scene, skeleton
+from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.formats import atomic
 from gntcn_jax.records import Poses, blocks
+from gntcn_jax.rendering import figure
 from gntcn_jax.rendering.colours import track_colours
 from gntcn_jax.rendering.overlay import picture_size
 from gntcn_jax.rendering.stage import camera_outline
@@ -30,6 +32,7 @@ def write_viewer(poses: Poses, path: Path, *, title: str, video_name: str | None
     script = "".join(map(_page_file, _SCRIPTS))
     fields = {
         "title": html.escape(title),
+        "assumed": html.escape(" ".join(assumptions.in_words(poses).values())),
         "style": _page_file("viewer.css"),
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -60,7 +63,8 @@ def _result(poses: Poses, video_name: str | None) -> Iterator[str]:
     ]
     small = {
         "people": people,
-        "bones": skeleton.BONES.tolist(),
+        "points": len(poses.skeleton),
+        **{name: strokes.tolist() for name, strokes in figure.of(poses.skeleton)._asdict().items()},
         "cameraOutline": camera_outline(poses).round(4).tolist(),
         "video": video_name and urllib.parse.quote(video_name, safe="", errors="surrogateescape"),
         "pictureSize": picture_size(poses.image_size),
@@ -70,14 +74,14 @@ def _result(poses: Poses, video_name: str | None) -> Iterator[str]:
     }
     yield json.dumps(small).removesuffix("}")
 
-    def offsets(rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, "m 17 3"]:
-        joints = scene.world_joints(poses, rows)
-        return np.round(1000 * (joints - joints[:, :1])).clip(-32767, 32767)
+    def offsets(rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, "m points 3"]:
+        points = scene.world_points(poses, rows)
+        return np.round(1000 * (points - points[:, [PELVIS]])).clip(-32767, 32767)
 
     columns: dict[str, tuple[Callable[[Int[np.ndarray, "m"]], ArrayLike], str]] = {
         "person": (lambda rows: np.searchsorted(list(colours), poses.track_id[rows]), "<u4"),
-        "seen": (lambda rows: (poses.confidence[rows] > 0) @ (1 << np.arange(skeleton.NUM_JOINTS)), "<u4"),
-        "pelvis": (lambda rows: scene.world_joints(poses, rows)[:, 0], "<f4"),
+        "seen": (lambda rows: (poses.confidence[rows] > 0) @ (1 << np.arange(len(skeleton.JOINTS))), "<u4"),
+        "pelvis": (lambda rows: scene.world_joints(poses, rows)[:, PELVIS], "<f4"),
         "offsets": (offsets, "<i2"),
     }
     for name, (values, dtype) in columns.items():

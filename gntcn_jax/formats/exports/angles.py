@@ -3,8 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
-from gntcn_jax import skeleton
-from gntcn_jax.formats.exports.orientation import trunk
+from gntcn_jax import geometry, skeleton
 
 _LIMBS = (("hip", "knee", "ankle"), ("shoulder", "elbow", "wrist"))
 
@@ -20,17 +19,13 @@ def joint_angles(joints: Float[np.ndarray, "n 17 3"]) -> dict[str, Float[np.ndar
     up = at["left_shoulder"] + at["right_shoulder"] - at["left_hip"] - at["right_hip"]
     angles = {}
     for ball, hinge, end in _LIMBS:
-        to_body = trunk(up, at[f"left_{ball}"] - at[f"right_{ball}"]).inv()
+        to_body = geometry.axes(up, at[f"left_{ball}"] - at[f"right_{ball}"])
         for side, outwards in (("left", 1), ("right", -1)):
             upper, lower = np.diff([at[f"{side}_{part}"] for part in (ball, hinge, end)], axis=0)
-            x, y, z = to_body.apply(upper).T
+            x, y, z = np.matvec(to_body, upper).T
             angles[f"{side}_{ball}_flexion"] = np.arctan2(y, z) + np.pi / 2
             angles[f"{side}_{ball}_abduction"] = np.arctan2(outwards * x, np.hypot(y, z))
             if ball == "shoulder":  # near 90 degrees of abduction, flexion is undefined
-                angles[f"{side}_{ball}_elevation"] = _between(-up, upper)
-            angles[f"{side}_{hinge}_flexion"] = _between(upper, lower)
+                angles[f"{side}_{ball}_elevation"] = geometry.angle(-up, upper)
+            angles[f"{side}_{hinge}_flexion"] = geometry.angle(upper, lower)
     return {name: np.degrees(radians) for name, radians in angles.items()}
-
-
-def _between(a: Float[np.ndarray, "n 3"], b: Float[np.ndarray, "n 3"]) -> Float[np.ndarray, "n"]:
-    return np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), (a * b).sum(-1))

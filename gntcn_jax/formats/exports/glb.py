@@ -12,10 +12,10 @@ from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from gntcn_jax import geometry
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats.exports.motion import Motion, frame_rate, motions
-from gntcn_jax.formats.exports.orientation import UP, swing
-from gntcn_jax.formats.exports.rig import Rig, fit
+from gntcn_jax.formats.exports.rig import UP, Rig, fit
 from gntcn_jax.records import Poses
 from gntcn_jax.rendering.colours import Colour, track_colours
 
@@ -149,6 +149,6 @@ def _spindles(rig: Rig) -> tuple[Float[np.ndarray, "v 3"], Int[np.ndarray, "v"]]
         for end in np.unique(ends, axis=0):
             if length := np.linalg.norm(end):
                 shape = length * _SPINDLE * (_THICKNESS[bone.name], 1, _THICKNESS[bone.name])
-                vertices.append(rig.rest_position(bone) + swing(UP, end).apply(shape))
+                vertices.append(rig.rest_position(bone) + shape @ geometry.swing(UP, end).T)
                 owners.append(index)
     return np.concatenate(vertices), np.repeat(owners, len(_SPINDLE))

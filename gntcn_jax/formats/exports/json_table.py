@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gntcn_jax import scene, skeleton
+from gntcn_jax import assumptions, scene, skeleton
 from gntcn_jax.formats.exports.angles import joint_angles
 from gntcn_jax.records import Poses
 
@@ -15,15 +15,19 @@ FORMAT_VERSION = 1
 
 
 def write(poses: Poses, tracks: Collection[int], path: Path) -> None:
-    world = None if poses.camera_to_world is None else scene.world_joints(poses)
+    world, joints = None if poses.camera_to_world is None else scene.world_points(poses), len(skeleton.JOINTS)
+    further = {"landmarks": poses.landmarks, "uncertainty": poses.uncertainty, "contact": poses.contact}
+    further["world_landmarks"] = None if world is None or poses.landmarks is None else world[:, joints:]
     people = [
         {
             "track_id": track,
+            "height_m": round(float(np.median(skeleton.stature(poses.joints[rows]))), 3),
             "frame": poses.frame[rows],
             "joints": poses.joints[rows],
-            "world_joints": None if world is None else world[rows],
+            "world_joints": None if world is None else world[rows, :joints],
             "confidence": poses.confidence[rows],
             "angles_deg": {name: degrees.round(2) for name, degrees in joint_angles(poses.joints[rows]).items()},
+            **{name: None if values is None else values[rows] for name, values in further.items()},
         }
         for track, rows in poses.tracks()
         if track in tracks
@@ -33,8 +37,11 @@ def write(poses: Poses, tracks: Collection[int], path: Path) -> None:
         "image_size": poses.image_size,
         "intrinsics": poses.camera.intrinsics,
         "distortion": poses.camera.distortion,
+        "camera_zoom": poses.camera_zoom,
+        "assumed": assumptions.in_words(poses),
+        "landmark_names": poses.landmark_names,
         "joint_names": skeleton.JOINT_NAMES,
-        "bones": skeleton.BONES,
+        "bones": skeleton.JOINTS.bones,
         "timestamps": poses.timestamps,
         "camera_to_world": poses.camera_to_world,
         "people": people,

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy import interpolate
 
-from gntcn_jax import scene
+from gntcn_jax import scene, skeleton
 from gntcn_jax.errors import InputError
 from gntcn_jax.records import Poses
 
@@ -31,8 +31,14 @@ class Motion:
     """The timestamp of the clip's frame 0."""
     first_frame: int
     """The frames of the clip that pass before this person appears."""
-    joints: Float[np.ndarray, "frames 17 3"]
-    """Metres, in the world frame: z up."""
+    points: Float[np.ndarray, "frames points 3"]
+    """The joints and any landmarks, in metres, in the world frame: z up."""
+    pose: Float[np.ndarray, "frames coordinates"] | None = None
+    """As `Poses.body_pose`."""
+
+    @property
+    def joints(self) -> Float[np.ndarray, "frames 17 3"]:
+        return self.points[:, : len(skeleton.JOINTS)]
 
     @property
     def seconds(self) -> Float[np.ndarray, "frames"]:
@@ -53,7 +59,7 @@ def frame_rate(timestamps: Float[np.ndarray, "t"]) -> float:
 
 def motions(poses: Poses, tracks: Collection[int]) -> Iterator[Motion]:
     """The people in `tracks`, by rising id. Frames off the constant rate are interpolated linearly."""
-    fps, joints = frame_rate(poses.timestamps), scene.world_joints(poses)
+    fps = frame_rate(poses.timestamps)
     position = (poses.timestamps - poses.timestamps[0]) * fps
     if position[-1] >= MAX_FRAMES:
         raise InputError(f"at {fps:g} fps the clip has {position[-1] + 1:.0f} frames; the limit is {MAX_FRAMES}")
@@ -61,11 +67,17 @@ def motions(poses: Poses, tracks: Collection[int]) -> Iterator[Motion]:
         if track in tracks:
             given = position[poses.frame[rows]]
             wanted = np.arange(round(given[0]), round(given[-1]) + 1)
-            curve = interpolate.make_interp_spline(given, joints[rows], k=min(1, len(rows) - 1))
             yield Motion(
                 track=track,
                 fps=fps,
                 clip_start_s=float(poses.timestamps[0]),
                 first_frame=int(wanted[0]),
-                joints=curve(wanted.clip(given[0], given[-1])),
+                points=_resampled(scene.world_points(poses, rows), given, wanted),
+                pose=None if poses.body_pose is None else _resampled(poses.body_pose[rows], given, wanted),
             )
+
+
+def _resampled(
+    values: Float[np.ndarray, "m *rest"], given: Float[np.ndarray, "m"], wanted: Float[np.ndarray, "frames"]
+) -> Float[np.ndarray, "frames *rest"]:
+    return interpolate.make_interp_spline(given, values, k=min(1, len(given) - 1))(wanted.clip(given[0], given[-1]))

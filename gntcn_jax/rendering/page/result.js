@@ -15,7 +15,7 @@ for (const [name, Type] of Object.entries(ARRAY_TYPES)) {
   result[name] = new Type(bytes.buffer);
 }
 
-const JOINTS = result.bones.length + 1;
+const [JOINTS, POINTS] = [result.bones.length + 1, result.points]; // the joints come first, and then any landmarks
 const lastFrame = Math.max(result.timestamps.length - 1, 0);
 const people = result.people.map((person) => ({ ...person, colour: `rgb(${person.colour})`, shown: true }));
 
@@ -50,8 +50,8 @@ function posesAt(frame) {
   for (let row = result.firstRows[frame]; row < result.firstRows[frame + 1]; row++) {
     const person = people[result.person[row]];
     if (!person.shown) continue;
-    const offset = (joint) => result.offsets.subarray(3 * (JOINTS * row + joint), 3 * (JOINTS * row + joint + 1));
-    const joints = Array.from({ length: JOINTS }, (_, joint) => plus(pelvisOf(row), offset(joint), 0.001));
+    const offset = (joint) => result.offsets.subarray(3 * (POINTS * row + joint), 3 * (POINTS * row + joint + 1));
+    const joints = Array.from({ length: POINTS }, (_, joint) => plus(pelvisOf(row), offset(joint), 0.001));
     poses.push({ person, joints, seen: (joint) => (result.seen[row] >> joint) & 1 });
   }
   return poses;

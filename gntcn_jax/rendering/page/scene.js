@@ -90,7 +90,7 @@ function drawCamera(view, frame) {
 const strokeWidth = (view, { joints }) => clamp((0.03 * view.focal) / Math.max(view.toEye(joints[0])[2], NEAR), 1.5, 9);
 
 function drawShadow(view, pose) {
-  const bones = result.bones.map((bone) => bone.map((joint) => onFloor(pose.joints[joint])));
+  const bones = [...result.bones, ...result.outlines].map((bone) => bone.map((joint) => onFloor(pose.joints[joint])));
   strokeSegments(view, bones, SHADOW, 0.7 * strokeWidth(view, pose));
   strokeSegments(view, [[pose.joints[0], onFloor(pose.joints[0])]], SHADOW, 1);
 }
@@ -102,8 +102,9 @@ function drawPerson(view, pose, frame) {
   const bones = (sure) => result.bones.filter(([, b]) => seen(b) === sure).map(([a, b]) => [joints[a], joints[b]]);
   strokeSegments(view, bones(0), person.colour, 0.55 * width, [1.4 * width, 0.7 * width]);
   strokeSegments(view, bones(1), person.colour, width);
+  strokeSegments(view, result.outlines.map(([a, b]) => [joints[a], joints[b]]), person.colour, 0.4 * width);
   pen.lineWidth = Math.max(0.3 * width, 1);
-  joints.map(view.toEye).forEach((point, joint) => {
+  joints.slice(0, JOINTS).map(view.toEye).forEach((point, joint) => {
     if (point[2] < NEAR) return;
     pen.beginPath();
     pen.arc(...view.toCanvas(point), 0.8 * width, 0, 2 * Math.PI);

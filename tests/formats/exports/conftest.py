@@ -9,7 +9,7 @@ from tests import synthetic
 def with_fixed_lengths(joints):
     """What refinement guarantees: the same directions, and each bone at its median length."""
     fixed = joints.copy()
-    for parent, child in skeleton.BONES:
+    for parent, child in skeleton.JOINTS.bones:
         bone = joints[:, child] - joints[:, parent]
         lengths = np.linalg.norm(bone, axis=-1, keepdims=True)
         fixed[:, child] = fixed[:, parent] + bone / lengths * np.median(lengths)

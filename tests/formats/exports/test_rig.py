@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from gntcn_jax.formats.exports import bvh, orientation, rig
+from gntcn_jax import geometry
+from gntcn_jax.formats.exports import bvh, rig
 from gntcn_jax.formats.exports.motion import WORLD_TO_Y_UP, Motion, motions
+from gntcn_jax.refinement import refine
+from gntcn_jax.skeleton import WHOLE_BODY
+from tests import scenes
 
 T_POSE = np.array(
     [
@@ -17,7 +21,7 @@ T_POSE = np.array(
 
 def fitted(centimetres):
     joints = np.asarray(centimetres) / 100 @ WORLD_TO_Y_UP
-    return rig.fit(Motion(track=0, fps=30, clip_start_s=0, first_frame=0, joints=joints))
+    return rig.fit(Motion(track=0, fps=30, clip_start_s=0, first_frame=0, points=joints))
 
 
 def largest_step_deg(figure):
@@ -27,9 +31,9 @@ def largest_step_deg(figure):
 
 def test_a_t_pose_has_no_rotations_and_is_the_rest_pose():
     figure = fitted([T_POSE])
-    assert max(bone.rotation.magnitude().max() for bone in figure.bones.values()) < 1e-4
+    assert max(bone.rotation.magnitude().max() for bone in figure.bones.values()) < np.radians(1.5)  # the head nods
     rest = np.array([figure.rest_position(figure.bones[name]) for name in rig.JOINT_BONES])
-    np.testing.assert_allclose(100 * (rest - rest[0]), T_POSE - T_POSE[0], atol=1e-3)
+    np.testing.assert_allclose(100 * (rest - rest[0]), T_POSE - T_POSE[0], atol=0.6)
     assert rest[3, 1] == pytest.approx(0.066, abs=0.005)  # the ankle's height above the floor
 
 
@@ -78,8 +82,18 @@ def test_bones_that_change_their_length_are_reported(caplog):
     assert "change their lengths" in caplog.text
 
 
-def test_a_swing_reaches_the_opposite_direction():
-    np.testing.assert_allclose(orientation.swing(orientation.UP, -orientation.UP).apply(orientation.UP), (0, -1, 0))
+def test_the_rig_of_a_solved_body_has_its_joints_and_turns_its_feet_hands_and_head():
+    (motion,) = motions(refine(*scenes.film(scenes.stroll(30))), [0])
+    figure, points = rig.fit(motion), motion.points @ WORLD_TO_Y_UP.T
+    posed = np.stack([figure.position(figure.bones[name]) for name in rig.JOINT_BONES], 1)
+    np.testing.assert_allclose(posed, points[:, :17], atol=1e-3)
+    for bone, axis, start, end, limit_deg in [
+        ("LeftFoot", rig.FORWARD, "left_heel", "left_big_toe", 3),
+        ("RightHand", rig.FORWARD, "right_pinky", "right_index", 14),
+        ("Head", rig.LEFT, "right_ear", "left_ear", 0.5),
+    ]:
+        direction = points[:, WHOLE_BODY[end]] - points[:, WHOLE_BODY[start]]
+        assert np.degrees(geometry.angle(figure.bones[bone].rotation.apply(axis), direction)).max() < limit_deg
 
 
 def test_euler_angles_run_on_through_a_whole_turn():
