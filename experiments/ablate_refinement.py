@@ -14,27 +14,35 @@ from pathlib import Path
 from absl import flags
 
 from experiments import scoring
-from gntcn_jax import lifting, refinement
+from gntcn_jax import lifting, refinement, tracking
 from gntcn_jax.camera import Camera
 from gntcn_jax.cli import binary
 from gntcn_jax.models import weights
 from gntcn_jax.records import Keypoints, Poses
 
-_FULL = refinement.Weights()
-_TIMELESS = dataclasses.replace(
-    _FULL, joint_acceleration_m_s2=math.inf, image_acceleration_m_s2=math.inf, centre_acceleration_m_s2=math.inf
-)
+
+def _only(*names: str) -> refinement.Weights:
+    """The body's own ranges and proportions always hold."""
+    kept = {"joint_range_rad", "joint_angle", "shape", "log_size", "network_up_rad", *names}
+    fields = (field.name for field in dataclasses.fields(refinement.Weights))
+    return refinement.Weights(**{name: math.inf for name in fields if name not in kept})
+
+
+_E_R, _E_P = ("keypoint",), ("network", "network_bone_m", "network_distance", "pose_prior")
+_E_T = ("joint_acceleration_m_s2", "centre_acceleration_m_s2")
 VARIANTS = {
     "initial": None,
-    "E_R": dataclasses.replace(_TIMELESS, network_joint_m=math.inf, network_distance=math.inf, pose_prior=0.0),
-    "E_R + E_P": _TIMELESS,
-    "E_R + E_P + E_T": _FULL,
+    "E_R": _only(*_E_R),
+    "E_R + E_P": _only(*_E_R, *_E_P),
+    "E_R + E_P + E_T": _only(*_E_R, *_E_P, *_E_T),
+    "with velocities, contacts and the floor": refinement.Weights(),
 }
 _COLUMNS = ("mpjpe", "pa_mpjpe", "mrpe_sized", "accel")
 
 
 def _predictor(networks: weights.Weights, energy: refinement.Weights | None) -> scoring.Predictor:
     def predict(keypoints: Keypoints, camera: Camera) -> Poses:
+        keypoints = tracking.settle(keypoints, camera)
         poses = lifting.lift(keypoints, camera, networks)
         return refinement.refine(poses, keypoints, weights=energy) if energy else poses
 

@@ -87,8 +87,8 @@ class Benchmark:
     def training(self) -> Iterator[Row]:
         peer = "PyTorch, a window per target", self._peer("tcn_training")
         yield Row("training that TCN, target frames/s", networks.paper_tcn_training(), *peer, at_least=10)
-        measured, peak = networks.compact_training(self._motions), networks.matrix_product()
-        yield Row("the `compact` training step, GFLOP/s", measured.gflops, "a float32 matrix product", peak, 0.5)
+        measured, peak = networks.shipped_training(self._motions), networks.matrix_product()
+        yield Row("the shipped training step, GFLOP/s", measured.gflops, "a float32 matrix product", peak, 0.5)
         yield Row("its wait for data, % of the time", 100 * measured.waiting_share, "all of it", 100, at_most=0.05)
 
     def lift(self) -> Iterator[Row]:

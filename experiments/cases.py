@@ -18,7 +18,7 @@ from gntcn_jax.errors import InputError
 from gntcn_jax.evaluation.truth import Truth
 from gntcn_jax.lifting.occlusion import SEEN_CONFIDENCE
 from gntcn_jax.records import Keypoints
-from gntcn_jax.training import simulation
+from gntcn_jax.training import pieces, simulation
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Case:
 
     def true_keypoints(self, landmarks: Int[np.ndarray, "k"]) -> Keypoints:
         """The projection of the true joints; only `landmarks` are given."""
-        truth, given = self.truth, np.isin(np.arange(skeleton.NUM_JOINTS), landmarks)
+        truth, given = self.truth, np.isin(np.arange(len(skeleton.JOINTS)), landmarks)
         return self.detections.replace(
             frame=truth.frame,
             track_id=truth.person,
@@ -61,9 +61,8 @@ def read(
 
 
 def _fits(sequence: str, pattern: str) -> bool:
-    return fnmatch.fnmatchcase(sequence.casefold(), pattern.casefold()) or files.natural(sequence) == files.natural(
-        pattern
-    )
+    alike = files.natural(sequence) == files.natural(pattern)
+    return alike or fnmatch.fnmatchcase(sequence.casefold(), pattern.casefold())
 
 
 def _filmed(people: list[Example]) -> Case:
@@ -107,7 +106,7 @@ def _filmed(people: list[Example]) -> Case:
 def _simulated(clip: Example, seed: int) -> Case:
     """Films a motion-capture clip. Its camera and its detector's errors depend on `seed` and its name alone."""
     rng = np.random.default_rng([seed, zlib.crc32(clip["name"].encode())])
-    keypoints, poses = simulation.film(clip["joints"], clip["fps"], rng)
+    keypoints, poses = simulation.film(pieces.capture(clip), clip["fps"], rng)
     confidence = keypoints.joints()[1]
     truth = Truth(
         sequence=clip["name"],

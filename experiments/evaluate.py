@@ -15,6 +15,7 @@ from experiments import scoring
 from gntcn_jax import pipeline
 from gntcn_jax.camera import Camera
 from gntcn_jax.cli import binary
+from gntcn_jax.detection import rotation
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
 from gntcn_jax.models import weights
@@ -29,7 +30,7 @@ _INPUT = flags.DEFINE_string("input", "detections", "true, detections, images, o
 _SOURCE = flags.DEFINE_string("source", None, "For --input=images: the folder of the download.")
 _MODEL_DIR = flags.DEFINE_string("model_dir", None, "For --input=images: the 2D detector's files, for use offline.")
 _WEIGHTS = flags.DEFINE_string("weights", None, "A weights file; else the shipped one.")
-_FUSION = flags.DEFINE_bool("fusion", False, "Carry people through occlusions with the velocity-TCN (Eq. 8).")
+_FUSION = flags.DEFINE_bool("fusion", None, "Use the velocity-TCN (Eq. 8). Default: as the command does.")
 _REFINE = flags.DEFINE_bool("refine", False, "Follow the networks with the refinement.")
 _POSES = flags.DEFINE_string("poses", None, "A folder of SEQUENCE/poses.npz to score, in place of the networks.")
 _ADAPT_SPLIT = flags.DEFINE_string("adapt_split", None, "Fit a joint adaptation on this split.")
@@ -40,11 +41,11 @@ _SAVE = flags.DEFINE_bool("save", False, "Also keep each sequence's keypoints.np
 _OVERWRITE = flags.DEFINE_bool("overwrite", False, "Write into an --out that is not empty.")
 
 
-def predictor(path: Path | None, *, fusion: bool, refine: bool) -> scoring.Predictor:
-    loaded = weights.load(path)
+def predictor(path: Path | None, *, fusion: bool | None, refine: bool) -> scoring.Predictor:
+    loaded, options = weights.load(path), Options(fusion=fusion, refine=refine)
 
     def predict(keypoints: Keypoints, camera: Camera) -> Poses:
-        return pipeline.estimate(keypoints.replace(camera=camera), loaded, Options(fusion=fusion, refine=refine))
+        return pipeline.reconstruct(rotation.for_camera(keypoints, camera), loaded, options)
 
     return predict
 
@@ -59,7 +60,11 @@ def _method() -> tuple[scoring.Predictor | Path, str]:
         if _WEIGHTS.value or _FUSION.present or _REFINE.value:
             raise InputError("--poses are scored as they are, without --weights, --fusion or --refine")
         return saved, f"saved in {saved}"
-    stages = [f"{_WEIGHTS.value or 'shipped'} weights", *["fusion"] * _FUSION.value, *["refined"] * _REFINE.value]
+    stages = [
+        f"{_WEIGHTS.value or 'shipped'} weights",
+        *{True: ["fusion"], False: ["no fusion"], None: []}[_FUSION.value],
+        *["refined"] * _REFINE.value,
+    ]
     return predictor(_path(_WEIGHTS), fusion=_FUSION.value, refine=_REFINE.value), ", ".join(stages)
 
 

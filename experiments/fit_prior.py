@@ -31,7 +31,7 @@ def sample(clips: datasets.Source, count: int, rng: np.random.Generator) -> Floa
         weights.append(np.full(len(poses[-1]), float(clip["weight"])))
     weight = np.concatenate(weights)
     joints = rng.choice(np.concatenate(poses), count // 2, p=weight / weight.sum())
-    return prior.features(np.concatenate([joints, joints[:, skeleton.MIRRORED_JOINTS] * (-1, 1, 1)]).T)
+    return prior.features(np.concatenate([joints, joints[:, skeleton.JOINTS.mirrored] * (-1, 1, 1)])).T
 
 
 def _maximise(values: Float[np.ndarray, "d n"], shares: Float[np.ndarray, "k n"]) -> prior.Mixture:
@@ -51,7 +51,7 @@ def fit(values: Float[np.ndarray, "d n"], components: int, rng: np.random.Genera
         squares.append(((values.T - rng.choice(values.T, p=nearest / nearest.sum())) ** 2).sum(-1))
     mixture = _maximise(values, np.eye(components)[np.argmin(squares, axis=0)].T)
     for _ in range(_ROUNDS):
-        mixture = _maximise(values, scipy.special.softmax(-prior.component_costs(mixture, values) / 2, axis=0))
+        mixture = _maximise(values, scipy.special.softmax(-prior.component_costs(mixture, values.T) / 2, axis=0))
     return mixture
 
 
@@ -60,7 +60,7 @@ def main() -> None:
     mixture = fit(sample(datasets.load("mocap", "train", data_dir), _SAMPLES, rng), COMPONENTS, rng)
     npz.write(Path(flags.FLAGS.out), {name: array.astype(np.float32) for name, array in mixture._asdict().items()})
     held_out = sample(datasets.load("mocap", "validation", data_dir), _SAMPLES, rng)
-    median, high = np.percentile(prior.component_costs(mixture, held_out).min(0), [50, 99])
+    median, high = np.percentile(prior.component_costs(mixture, held_out.T).min(0), [50, 99])
     print(f"cost of held-out poses: median {median:.0f}, 99th percentile {high:.0f}")
 
 

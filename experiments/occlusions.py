@@ -17,14 +17,17 @@ from jaxtyping import Bool, Float
 import datasets
 import gntcn_jax
 from gntcn_jax import progress, skeleton
+from gntcn_jax.body.limbs import PELVIS, SPINE
 from gntcn_jax.cli import binary
+from gntcn_jax.geometry import length
 from gntcn_jax.records import Keypoints
+from gntcn_jax.skeleton import JOINTS
 from gntcn_jax.training import draws, pieces, simulation
 
 GAPS_S = (0.5, 1.0, 3.0)
 _FPS, _FRAMES, _FEWEST_FRAMES = 30, 240, 180
 _NOISE_M = 0.01
-_KNEES_AND_ANKLES, _UPPER_BODY = [2, 3, 5, 6], slice(7, None)
+_UPPER_BODY = JOINTS.ancestry[:, SPINE] > 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,20 +46,22 @@ def filmed(source: pieces.Source) -> Iterator[Filmed]:
         example, rng = source[index], np.random.default_rng(index)
         if (count := len(example["joints"])) < _FEWEST_FRAMES or round(float(example["fps"])) != _FPS:
             continue
-        seen = simulation.view(example["joints"][max(count - _FRAMES, 0) // 2 :][:_FRAMES], rng, augment=False)
-        error = _NOISE_M * (rng.standard_normal(seen.pixels.shape) + draws.drift(rng, seen.pixels.shape, frames=15))
-        frame, height = np.arange(len(seen.joints)), rng.uniform(1.5, 1.95)
+        motion = pieces.capture(example).take(np.arange(count)[max(count - _FRAMES, 0) // 2 :][:_FRAMES])
+        seen = simulation.view(motion, rng, augment=False, camera="stands")
+        joints, pixels, confidence = (each[:, : len(JOINTS)] for each in (seen.points, seen.pixels, seen.confidence))
+        error = _NOISE_M * (rng.standard_normal(pixels.shape) + draws.drift(rng, pixels.shape, frames=15))
+        frame, height = np.arange(len(joints)), rng.uniform(1.5, 1.95)
         keypoints = Keypoints(
             skeleton="h36m17",
             image_size=seen.image_size,
             timestamps=frame / _FPS,
             frame=frame,
             track_id=np.zeros_like(frame),
-            keypoints=seen.pixels + error * seen.camera.fx / seen.joints[:, :1, 2:],
-            confidence=0.9 * seen.confidence,
+            keypoints=pixels + error * seen.camera.fx / joints[:, [PELVIS], 2:],
+            confidence=0.9 * confidence,
             camera=seen.camera,
         )
-        yield Filmed(keypoints, seen.joints * height / skeleton.DEFAULT_HEIGHT_M, height)
+        yield Filmed(keypoints, joints * height / skeleton.DEFAULT_HEIGHT_M, height)
 
 
 def _without(keypoints: Keypoints, missing: Bool[np.ndarray, "#t #17"]) -> Keypoints:
@@ -64,13 +69,15 @@ def _without(keypoints: Keypoints, missing: Bool[np.ndarray, "#t #17"]) -> Keypo
 
 
 def _relative_mm(joints: Float[np.ndarray, "t 17 3"], truth: Float[np.ndarray, "t 17 3"]) -> Float[np.ndarray, "t 17"]:
-    return 1e3 * np.linalg.norm(joints - joints[:, :1] - truth + truth[:, :1], axis=-1)
+    return 1e3 * np.linalg.norm(joints - joints[:, [PELVIS]] - truth + truth[:, [PELVIS]], axis=-1)
 
 
 def _root_percent(joints: Float[np.ndarray, "t 17 3"], truth: Float[np.ndarray, "t 17 3"]) -> float:
-    return 100 * float(
-        (np.linalg.norm(joints[:, 0] - truth[:, 0], axis=-1) / np.linalg.norm(truth[:, 0], axis=-1)).mean()
-    )
+    return 100 * float((length(joints[:, PELVIS] - truth[:, PELVIS]) / length(truth[:, PELVIS])).mean())
+
+
+def _bias_percent(joints: Float[np.ndarray, "t 17 3"], truth: Float[np.ndarray, "t 17 3"]) -> float:
+    return 100 * float((length(joints[:, PELVIS]) / length(truth[:, PELVIS])).mean() - 1)
 
 
 def measure(case: Filmed, weights: Path | None) -> Iterator[tuple[str, str, str, float]]:
@@ -81,29 +88,30 @@ def measure(case: Filmed, weights: Path | None) -> Iterator[tuple[str, str, str,
 
     frame = case.keypoints.frame
     for seconds in GAPS_S:
-        first = (len(frame) - (length := round(seconds * _FPS))) // 2
-        gap = (frame >= first) & (frame < first + length)
+        first = (len(frame) - (count := round(seconds * _FPS))) // 2
+        gap = (frame >= first) & (frame < first + count)
         keypoints = _without(case.keypoints, gap[:, None])
-        alone = lift(keypoints, refine=False)
+        alone = lift(keypoints, refine=False, fusion=False)
         straight = alone.copy()
-        straight[gap] = np.linspace(alone[first - 1], alone[first + length], length + 2)[1:-1]
+        straight[gap] = np.linspace(alone[first - 1], alone[first + count], count + 2)[1:-1]
         fillings = {"linear interpolation": straight, "joint-TCN alone": alone}
-        fillings["with the velocity-TCN (`--fusion`)"] = lift(keypoints, refine=False, fusion=True)
-        fillings["the default: joint-TCN, bridged and refined"] = lift(keypoints)
+        fillings["with the velocity-TCN"] = lift(keypoints, refine=False, fusion=True)
+        fillings["the default: that, refined"] = lift(keypoints)
         for name, joints in fillings.items():
             yield "in a gap, MPJPE", name, f"{seconds:g} s", _relative_mm(joints, case.truth)[gap].mean()
             yield (
                 "in a gap, absolute",
                 name,
                 f"{seconds:g} s",
-                1e3 * np.linalg.norm(joints - case.truth, axis=-1)[gap].mean(),
+                1e3 * length(joints - case.truth)[gap].mean(),
             )
 
-    legless = _without(case.keypoints, np.isin(np.arange(skeleton.NUM_JOINTS), _KNEES_AND_ANKLES))
+    legless = _without(case.keypoints, JOINTS.by_part(knee=1, ankle=1) > 0)
     for name, keypoints in {"the whole body": case.keypoints, "no knees and ankles": legless}.items():
         joints = lift(keypoints)
         yield "in view", name, "upper-body MPJPE", _relative_mm(joints, case.truth)[:, _UPPER_BODY].mean()
         yield "in view", name, "root error, %", _root_percent(joints, case.truth)
+        yield "in view", name, "bias of the distance, %", _bias_percent(joints, case.truth)
         yield (
             "in view",
             name,

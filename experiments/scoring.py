@@ -169,7 +169,7 @@ def _detect(task: Task, case: cases.Case) -> Keypoints:
         camera = _camera(case.truth, clip.image_size)
     tracklets = detection.detect(clip, camera, model_dir=task.model_dir)
     _check_video(tracklets, case.truth, path)
-    return tracking.mend_swaps(tracking.link(tracklets, camera))
+    return tracking.link(tracklets, camera)
 
 
 def _read(root: Path, truth: Truth, name: str, reader: Callable[[Path], Any]) -> Any:

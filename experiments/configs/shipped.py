@@ -5,16 +5,22 @@
 About an hour on two cores of an AMD EPYC. docs/model_card.md has the scores to expect.
 """
 
-from gntcn_jax.models.config import COMPACT
+from gntcn_jax.models.config import WHOLE_BODY
 from gntcn_jax.training.config import TrainConfig
 
 CONFIG = TrainConfig(
-    model=COMPACT,
+    model=WHOLE_BODY,
     datasets=("mocap",),
-    rows=8,
-    shortest_piece=16,
-    stills=256,
-    steps=10_000,
-    learning_rate=4e-3,
-    weight_decay=0.04,
+    rows=48,
+    row_frames=576,
+    shortest_piece=40,
+    stills=128,
+    echoes=4,
+    steps=17_000,
+    learning_rate=2e-3,
+    weight_decay=0.05,
+    bfloat16=True,
+    rows_at_once=4,
+    validation_batches=4,
+    checkpoint_every=250,
 )

@@ -79,7 +79,7 @@ def crowd(source: pieces.Source, *, seconds: int, people: int, tracks: int) -> K
     Each plays a captured motion forwards and backwards, under a pixel of noise.
     """
     rng, camera, count = np.random.default_rng(0), Camera.from_fov(_IMAGE_SIZE), seconds * _FPS
-    indices, turns = skeleton.layout_indices("coco17"), tracks // people
+    indices, turns = skeleton.JOINTS.layout_indices("coco17"), tracks // people
     pixels = np.zeros((people, count, 17, 2), np.float32)
     confidence = np.zeros((people, count, 17), np.float32)
     for place, turn in np.ndindex(people, turns):

@@ -28,23 +28,19 @@ def _random(*shape: int) -> Float[np.ndarray, "*shape"]:
 
 
 def shipped() -> float:
-    """Frames a second through all four networks; three of them see the mirror image too, as in lifting."""
+    """Frames a second through all four networks; they see the mirror image too, as in lifting."""
     loaded = weights.load()
     loaded = weights.Weights(loaded.config, jax.device_put(loaded.params))
-    rays, ones = 0.1 * _random(TRACK_FRAMES, skeleton.NUM_JOINTS, 3) + (0, 0, 1), np.ones((TRACK_FRAMES, 17))
-    inputs, _ = normalise.normalise(rays, ones, ones[:, 1:], focal=1.0)
-
-    def run() -> None:
-        joints = networks.predict(loaded, [inputs])[0][:, :-1]
-        networks.velocities(loaded.params, joints, inputs.segment, config=loaded.config).block_until_ready()
-
-    return TRACK_FRAMES / fastest(run)
+    body = loaded.config.body
+    rays, ones = 0.1 * _random(TRACK_FRAMES, len(body), 3) + (0, 0, 1), np.ones((TRACK_FRAMES, len(body)))
+    inputs, _ = normalise.normalise(rays, ones, ones[:, 1:], body, focal=1.0)
+    return TRACK_FRAMES / fastest(lambda: networks.predict(loaded, [inputs]))
 
 
 def _paper_tcn(*frames: int) -> tuple[heads.JointTcn, Any, tuple[Array, Array]]:
     model, inputs = (
         heads.JointTcn(config.PAPER),
-        (_random(*frames, 3 * skeleton.NUM_JOINTS), np.zeros(frames, np.int32)),
+        (_random(*frames, 3 * len(skeleton.JOINTS)), np.zeros(frames, np.int32)),
     )
     return model, jax.jit(model.init)(jax.random.key(0), *inputs), jax.device_put(inputs)
 
@@ -85,7 +81,7 @@ class Training(NamedTuple):
     waiting_share: float
 
 
-def compact_training(source: pieces.Source) -> Training:
+def shipped_training(source: pieces.Source) -> Training:
     recipe = configs.load("shipped")
     params = network.initialiser(recipe.model)(jax.random.key(0))
     state = step.replicate(step.State(params, jax.jit(step.optimizer(recipe).init)(params)))

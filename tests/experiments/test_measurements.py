@@ -9,7 +9,7 @@ from gntcn_jax import tracking
 from gntcn_jax.camera import Camera
 from tests import synthetic
 
-SOURCE = [{"joints": synthetic.walk(180, velocity=(0.3, 0))[..., [0, 2, 1]] * (1, 1, -1) + (0, -5, 1.2), "fps": 30.0}]
+SOURCE = [synthetic.captured(180, velocity=(0.3, 0))]
 
 
 def test_products_are_counted_inside_calls_and_loops():
