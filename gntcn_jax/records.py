@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import checks, skeleton
-from gntcn_jax.body import HUMAN
+from gntcn_jax.body import HUMAN, anatomy
+from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.skeleton import Skeleton
@@ -147,6 +148,15 @@ class Keypoints(_Rows):
         return (self.confidence > 0) @ np.isin(skeleton.layout_points(self.skeleton), skeleton.JOINT_NAMES)
 
 
+OF_PELVIS, OF_CENTRE, OF_FEET = 0, 1, slice(2, None)
+
+
+def followed(points: Float[np.ndarray, "n points 3"]) -> Float[np.ndarray, "n 6 3"]:
+    """Those that the solve needs velocities of: the pelvis, the centre of mass, and `skeleton.CONTACTS`."""
+    feet = points[:, skeleton.CONTACTS] if points.shape[1] > len(skeleton.JOINTS) else np.zeros_like(points[:, :4])
+    return np.concatenate([points[:, [PELVIS]], anatomy.centre_of_mass(points)[:, None], feet], 1)
+
+
 class Hints(NamedTuple):
     """What the networks tell the solve beside the poses, as float16. It is not stored."""
 
@@ -156,10 +166,10 @@ class Hints(NamedTuple):
     """The height that the lengths are at."""
     height_m: Float[np.ndarray, "n"]
     """What the person's proportions suggest."""
-    velocity: Float[np.ndarray, "n points 3"] | None = None
-    """In the world, in metres per second, along the axes of that moment's camera."""
-    velocity_error: Float[np.ndarray, "n points"] | None = None
-    """Expected: of the pelvis's velocity, and of each other point's against it."""
+    velocity: Float[np.ndarray, "n 6 3"] | None = None
+    """Of `followed`, in the world, in metres per second, along the axes of that moment's camera."""
+    velocity_error: Float[np.ndarray, "n"] | None = None
+    """Expected, of the pelvis's."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)

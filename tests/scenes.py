@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from gntcn_jax import scene, skeleton
 from gntcn_jax.body import HUMAN, anatomy
-from gntcn_jax.records import Hints, Keypoints
+from gntcn_jax.records import Hints, Keypoints, followed
 from gntcn_jax.skeleton import CONTACTS, DEFAULT_HEIGHT_M, WHOLE_BODY
 from tests import synthetic
 
@@ -78,8 +78,8 @@ def film(*people, place=(0, 0, 1.4), turn=None, seed=0):
         errors=np.tile((0.03, 0.02, 0.012), (rows, len(WHOLE_BODY), 1)),
         scale_m=np.full(rows, DEFAULT_HEIGHT_M),
         height_m=np.full(rows, DEFAULT_HEIGHT_M),
-        velocity=velocity + rng.normal(0, 0.05, velocity.shape),
-        velocity_error=np.full(seen.shape[:2], 0.15),
+        velocity=followed(velocity + rng.normal(0, 0.05, velocity.shape)),
+        velocity_error=np.full(rows, 0.15),
     )
     poses = synthetic.poses(
         guessed[:, :joints],

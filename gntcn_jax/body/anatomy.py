@@ -1,6 +1,9 @@
 """An adult of the default height, in metres along (left, up, forward). Training varies it, and the solve fits it."""
 
+from typing import Any
+
 import numpy as np
+from jaxtyping import Float
 
 from gntcn_jax.skeleton import JOINTS, WHOLE_BODY
 
@@ -44,3 +47,9 @@ MASS_SHARES = WHOLE_BODY.by_part(
     wrist=0.013,
 )
 """Each segment's share of the mass (de Leva 1996, rounded), split between its ends."""
+
+
+def centre_of_mass(points: Float[Any, "*batch points d"]) -> Float[Any, "*batch d"]:
+    """Of the joints, or of the whole body."""
+    shares = MASS_SHARES / MASS_SHARES.sum()
+    return sum(share * points[..., point, :] for point, share in enumerate(shares) if share)

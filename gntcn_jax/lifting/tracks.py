@@ -9,13 +9,14 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import checks, progress, skeleton
+from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.lifting import networks, normalise, occlusion, resample
 from gntcn_jax.lifting.networks import Estimate
 from gntcn_jax.models.network import Inputs
 from gntcn_jax.models.weights import Weights
-from gntcn_jax.records import Hints, Keypoints, Poses
+from gntcn_jax.records import Hints, Keypoints, Poses, followed
 from gntcn_jax.skeleton import JOINTS, Skeleton
 
 MAX_SPARSE_TRACK_S, SPARSE_FPS = 12 * 3600, 3
@@ -149,8 +150,8 @@ def _fused(track: _Track, estimate: Estimate, weights: Weights, layout: Bool[np.
         return estimate._replace(
             points=occlusion.fuse(points, direct, functools.partial(networks.next_velocity, weights))
         )
-    pelvis = points[:, :1]
-    pose = occlusion.fuse_by_errors(points - pelvis, errors[..., 0], velocity - velocity[:, :1], velocity_error)
+    pelvis = points[:, [PELVIS]]
+    pose = occlusion.fuse_by_errors(points - pelvis, errors[..., 0], velocity - velocity[:, [PELVIS]], velocity_error)
     return estimate._replace(points=pelvis + pose)
 
 
@@ -177,6 +178,6 @@ def _columns(track: _Track, estimate: Estimate, height_m: float | None, *, fusio
         columns["height_m"] = skeleton.DEFAULT_HEIGHT_M * np.exp(grid.restore(log_size))
         columns["contact"] = np.clip(grid.restore(contact), 0, 1)
         if fusion:
-            columns["velocity"] = scale / grid.step_s * in_camera(velocity)
-            columns["velocity_error"] = scale / grid.step_s * np.exp(grid.restore(np.log(velocity_error)))
+            columns["velocity"] = scale / grid.step_s * in_camera(followed(velocity))
+            columns["velocity_error"] = scale / grid.step_s * np.exp(grid.restore(np.log(velocity_error[:, PELVIS])))
     return columns

@@ -12,9 +12,9 @@ from gntcn_jax.refinement.energy import Weights
 
 _PLACE_KNOT_S, _TILT_KNOT_S = 1 / 7.5, 1.0
 _STEPS_PER_S = 30
-_STILL_M_S, _TRAVEL_M_PER_RAD = 0.01, 50.0
+_STILL_M_S, _TRAVEL_M_PER_RAD = 0.002, 10.0
 """The spread of the camera's speed grows with its turning: whatever carries a camera also sways it."""
-_SPEED_TIMES_DISTANCE = 15.0
+_SPEED_TIMES_DISTANCE = 3.0
 """And it falls with the distance: whoever films from the stands turns, and does not follow."""
 
 
@@ -75,9 +75,13 @@ class Turning(NamedTuple):
         steps = geometry.length(geometry.small_rotation_vector(R_shot_camera[:-1].mT @ R_shot_camera[1:]))
         return cls(clock, np.append(0, np.cumsum(steps)))
 
-    def rate(self, times: Float[np.ndarray, "m"]) -> Float[np.ndarray, "m"]:
-        """Radians in the second around each time."""
-        return np.interp(times + 0.5, *self) - np.interp(times - 0.5, *self)
+
+def speed_spread(turning: Turning | None, times: Float[np.ndarray, "m"], distance_m: float) -> Float[np.ndarray, "m"]:
+    """How fast the camera may well go, when people are usually this far from it. Without `turning` it stands still."""
+    if turning is None:
+        return np.zeros(len(times))
+    rad_s = np.interp(times + 0.5, *turning) - np.interp(times - 0.5, *turning)
+    return np.minimum(_STILL_M_S + _TRAVEL_M_PER_RAD * rad_s, _SPEED_TIMES_DISTANCE / max(distance_m, 1))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,13 +99,9 @@ class Path:
     def start(
         cls, level: Float[np.ndarray, "3 3"], clock: Float[np.ndarray, "t"], turning: Turning | None, distance_m: float
     ) -> Self:
-        """At the origin. `clock` has the times at which people are seen, usually at `distance_m`.
-
-        A camera without `turning` stands still.
-        """
+        """At the origin. `clock` has the times at which people are seen."""
         place = Curve.constant(np.zeros(3), _PLACE_KNOT_S, clock if turning else None)
-        rates = turning.rate((place.knots[1:] + place.knots[:-1]) / 2 * _PLACE_KNOT_S) if turning else np.zeros(0)
-        speeds = np.minimum(_STILL_M_S + _TRAVEL_M_PER_RAD * rates, _SPEED_TIMES_DISTANCE / max(distance_m, 1))
+        speeds = speed_spread(turning, (place.knots[1:] + place.knots[:-1]) / 2 * _PLACE_KNOT_S, distance_m)
         return cls(level, place, Curve.constant(np.zeros(2), _TILT_KNOT_S, clock if turning else None), speeds)
 
     def R_world_shot(self, clock: Float[np.ndarray, "t"]) -> Float[np.ndarray, "t 3 3"]:

@@ -16,6 +16,7 @@ from jaxtyping import Array, Float
 from gntcn_jax import geometry
 from gntcn_jax.body import Body, anatomy
 from gntcn_jax.body.limbs import PELVIS
+from gntcn_jax.records import OF_CENTRE, OF_FEET, OF_PELVIS
 from gntcn_jax.refinement import prior, sizes
 from gntcn_jax.refinement.evidence import UNKNOWN, Evidence
 from gntcn_jax.refinement.unknowns import Scene, rotated
@@ -23,6 +24,7 @@ from gntcn_jax.skeleton import CONTACTS, DEFAULT_HEIGHT_M, JOINTS, WHOLE_BODY
 
 HUBER, CAUCHY, GEMAN_MCCLURE = 0.5, 1.0, 2.0
 """Past its knee an error pulls no harder, less, or soon not at all."""
+_RISE_IS_SEEN = np.array([1, 1, 6], np.float32)  # the picture tells a rise better, and a drift in depth far worse
 _SHAPE_HEIGHT = 0.01  # a miss of this share costs as much as one spread of the shape
 _JOINTS, _LANDMARKS = slice(len(JOINTS)), slice(len(JOINTS), None)
 
@@ -34,15 +36,15 @@ class Weights:
 
     keypoint: float = 1.5
     """Of a keypoint about its point, in its own expected errors."""
-    network: float = 1.0
+    network: float = 1.5
     """Of the networks' points, in their expected errors."""
     network_bone_m: float = 0.04
     """Of the depth along each of the networks' bones."""
-    network_distance: float = 0.05
+    network_distance: float = 0.08
     """Of the networks' distance, as a share of it."""
-    network_up_rad: float = 0.06
-    network_velocity: float = 1.5
-    """Of the networks' velocities, in their expected errors."""
+    network_up_rad: float = 0.12
+    network_velocity: float = 0.2
+    """Of the networks' velocities, in their expected errors. Narrow, since errors of the other terms last longer."""
     joint_acceleration_m_s2: float = 15.0
     """Of a point about the pelvis."""
     centre_acceleration_m_s2: float = 2.0
@@ -58,13 +60,13 @@ class Weights:
     """Past the end of its range."""
     shape: float = 2.0
     """In the body's own spreads."""
-    log_size: float = 0.06
+    log_size: float = 0.04
     """Of a height about the one that the proportions suggest."""
-    planted_m_s: float = 0.03
+    planted_m_s: float = 0.015
     """Of the speed of a point that is surely planted."""
     floor_m: float = 0.02
     """Of its height."""
-    underground_m: float = 0.01
+    underground_m: float = 0.015
 
 
 class Given(NamedTuple):
@@ -150,9 +152,9 @@ def network_up(scene: Scene, given: Given) -> Term:
 
 def network_velocity(scene: Scene, given: Given) -> Term:
     """The pelvis moves through the world as the velocity-TCN says. That is what tells a camera's travel."""
-    spread = given.weights.network_velocity * given.evidence.velocity_error[:, [PELVIS], None]
-    velocity = rotated(scene.R_world_virtual, given.evidence.velocity[:, [PELVIS]])
-    return Term(scene.world[:, [PELVIS]], spread, _midway(velocity), order=1, robustness=CAUCHY)
+    spread = given.weights.network_velocity * given.evidence.velocity_error[:, None, None] * _RISE_IS_SEEN
+    velocity = rotated(scene.R_world_virtual, given.evidence.velocity[:, [OF_PELVIS]])
+    return Term(scene.world[:, [PELVIS]], spread, _midway(velocity), order=1, robustness=CAUCHY, knee=15.0)
 
 
 def pose_prior(scene: Scene, given: Given) -> Term:
@@ -195,9 +197,9 @@ def joint_smoothness(scene: Scene, given: Given) -> Term:
 
 def centre_smoothness(scene: Scene, given: Given) -> Term:
     """E_T: the centre of mass moves evenly, and falls at g in flight: off its feet, and speeding up downwards."""
-    evidence, centre = given.evidence, _centre(scene.world)
+    evidence, centre = given.evidence, anatomy.centre_of_mass(scene.world)
     gravity = sizes.GRAVITY_M_S2 * jnp.exp(-scene.log_size)
-    rising = geometry.dot(_centre(evidence.velocity), scene.R_world_virtual[:, 2])
+    rising = geometry.dot(evidence.velocity[:, OF_CENTRE], scene.R_world_virtual[:, 2])
     falling = (jnp.roll(rising, 2) - rising) / (2 * evidence.step_s * gravity)
     flight = jax.nn.sigmoid(12 * (falling - sizes.FALLING)) * jnp.roll(1 - evidence.contact.max(1), 1)
     target = (flight * gravity)[:, None, None] * np.array([0, 0, -1])
@@ -208,7 +210,7 @@ def planted(scene: Scene, given: Given) -> Term:
     """Planted points stay put. On a treadmill they do not, and the velocity-TCN says so."""
     evidence = given.evidence
     sure = jnp.minimum(evidence.contact, jnp.roll(evidence.contact, 1, 0))
-    speed = geometry.length(_midway(evidence.velocity[:, CONTACTS]))
+    speed = geometry.length(_midway(evidence.velocity[:, OF_FEET]))
     spread = (given.weights.planted_m_s + 0.2 * given.slack) * (1 + (speed / 0.25) ** 4) / sure**2
     return Term(scene.world[:, CONTACTS], spread[..., None], order=1, robustness=CAUCHY, knee=5.0)
 
@@ -265,12 +267,6 @@ def _distance(given: Given) -> Float[Array, "t 1 1"]:
 
 def _bones(points: Float[Array, "t points 3"]) -> Float[Array, "t bones 3"]:
     return points[:, 1:] - points[:, WHOLE_BODY.parents[1:]]
-
-
-def _centre(points: Float[Array, "t points 3"]) -> Float[Any, "t 3"]:
-    """Of mass."""
-    shares = anatomy.MASS_SHARES / anatomy.MASS_SHARES.sum()
-    return sum(share * points[:, point] for point, share in enumerate(shares) if share)
 
 
 def _midway(values: Float[Array, "t *rest"]) -> Float[Array, "t *rest"]:

@@ -6,10 +6,11 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import geometry, skeleton
+from gntcn_jax.body import anatomy
 from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.camera import look_at
 from gntcn_jax.lifting import resample
-from gntcn_jax.records import Hints, Keypoints, Poses
+from gntcn_jax.records import Hints, Keypoints, Poses, followed
 from gntcn_jax.refinement import sizes
 from gntcn_jax.skeleton import DEFAULT_HEIGHT_M, JOINTS, WHOLE_BODY
 
@@ -36,9 +37,9 @@ class Evidence(NamedTuple):
     up: Float[Any, "t 3"]
     """Shorter when less sure."""
     contact: Float[Any, "t 4"]
-    velocity: Float[Any, "t points 3"]
-    """In the world, along the virtual camera's axes."""
-    velocity_error: Float[Any, "t points"]
+    velocity: Float[Any, "t 6 3"]
+    """As `Hints.velocity`, along the virtual camera's axes."""
+    velocity_error: Float[Any, "t"]
     usual_log_size: Float[Any, "t"]
     """What the person's proportions and falls suggest."""
 
@@ -106,15 +107,16 @@ def gather(
     )
     errors = whole(errors, UNKNOWN)
     errors[..., 2] = np.where(confidence > 0, errors[..., 2], UNKNOWN)
-    velocity, velocity_error = np.zeros((len(rays), len(WHOLE_BODY), 3)), np.full(confidence.shape, UNKNOWN)
+    velocity, velocity_error = np.zeros_like(followed(network)), np.full(len(rays), UNKNOWN)
     if hints.velocity is not None and hints.velocity_error is not None:
-        velocity = whole(factor * in_shot(hints.velocity[rows]), 0) @ R_virtual_shot.mT
-        velocity_error = whole(factor * grid.sample(hints.velocity_error[rows].astype(np.float32)), UNKNOWN)
+        velocity = factor * in_shot(hints.velocity[rows]) @ R_virtual_shot.mT
+        velocity_error = factor * grid.sample(hints.velocity_error[rows].astype(np.float32))
     up = in_shot(np.zeros((len(rows), 1, 3)) if poses.up is None else poses.up[rows, None])
     contact, height_m = np.zeros((len(rays), len(skeleton.CONTACTS))), DEFAULT_HEIGHT_M
     if poses.contact is not None and poses.hints is not None and count > len(JOINTS):
         contact, height_m = grid.sample(poses.contact[rows]), float(np.median(hints.height_m[rows].astype(np.float32)))
-        height_m = min(height_m, sizes.from_falls(network @ geometry.unit(up.sum((0, 1))), contact, grid.step_s))
+        rise = anatomy.centre_of_mass(network) @ geometry.unit(up.sum((0, 1)))
+        height_m = min(height_m, sizes.from_falls(rise, contact, grid.step_s))
     evidence = Evidence(
         step_s=np.full(len(rays), grid.step_s),
         linked=np.arange(len(rays)) > 0,

@@ -4,7 +4,6 @@ import numpy as np
 import scipy.ndimage
 from jaxtyping import Float
 
-from gntcn_jax.body import anatomy
 from gntcn_jax.skeleton import DEFAULT_HEIGHT_M
 
 GRAVITY_M_S2 = 9.81
@@ -12,17 +11,17 @@ FALLING = 0.55
 """The share of gravity from which a body off its feet is taken to be in flight."""
 _CHILD_TO_ADULT_M, _SMALLEST_M = (1.4, 1.55), 0.8
 _CURVATURE = np.array([5, 0, -3, -4, -3, 0, 5]) / 42  # of the parabola through seven steps (Savitzky and Golay 1964)
+_SHORTEST_FLIGHT = np.ones(6, bool)  # in steps; a runner's are shorter, and so is noise
 _FEWEST_FALLING_STEPS, _LEAST_FALLING_SHARE = 15, 0.1
 
 
-def from_falls(rise: Float[np.ndarray, "t points"], contact: Float[np.ndarray, "t 4"], step_s: float) -> float:
+def from_falls(rise: Float[np.ndarray, "t"], contact: Float[np.ndarray, "t 4"], step_s: float) -> float:
     """The height at which someone who keeps jumping falls at g: shown too large, they fall too fast. Else infinity.
 
-    `rise` is along the vertical, at the default height.
+    `rise` is that of the centre of mass along the vertical, at the default height.
     """
-    shares = anatomy.MASS_SHARES[: rise.shape[1]]
-    falling = -scipy.ndimage.convolve1d(rise @ shares / shares.sum(), _CURVATURE) / step_s**2 / GRAVITY_M_S2
-    falling = falling[(falling > FALLING) & (contact.max(1) < 0.5)]
+    falling = -scipy.ndimage.convolve1d(rise, _CURVATURE) / step_s**2 / GRAVITY_M_S2
+    falling = falling[scipy.ndimage.binary_opening((falling > FALLING) & (contact.max(1) < 0.5), _SHORTEST_FLIGHT)]
     if len(falling) < max(_FEWEST_FALLING_STEPS, _LEAST_FALLING_SHARE * len(rise)):
         return np.inf
     return max(DEFAULT_HEIGHT_M / float(np.median(falling)), _SMALLEST_M)

@@ -15,24 +15,14 @@ from gntcn_jax import threads
 from gntcn_jax.body import Body, fitting
 from gntcn_jax.body.fitting import Motion
 from gntcn_jax.body.limbs import PELVIS
-from gntcn_jax.refinement import articulation, first_floor, placement
-from gntcn_jax.refinement.camera_path import Path, Turning
+from gntcn_jax.refinement import articulation, first_floor, placement, slip
+from gntcn_jax.refinement.camera_path import Path, Turning, speed_spread
 from gntcn_jax.refinement.energy import Weights
 from gntcn_jax.refinement.evidence import Evidence, Stretch
 from gntcn_jax.refinement.unknowns import Unknowns
 from gntcn_jax.scene import levelling, vertical
 
-SCHEDULE = (
-    ("own", 4.0),
-    ("shared", 3.0),
-    ("shared", 1.5),
-    ("own", 2.0),
-    ("shared", 1.0),
-    ("shared", 1.0),
-    ("own", 1.0),
-    ("own", 1.0),
-    ("own", 1.0),
-)
+SCHEDULE = (("own", 3.0), ("shared", 4.0), ("shared", 2.0), ("own", 1.5), ("shared", 1.0), ("own", 1.0))
 """The steps once the floor is guessed, each with its patience."""
 
 
@@ -86,12 +76,13 @@ class _Window:
         self._tracks, self._person = np.unique(track, return_inverse=True)
         self._clock = np.concatenate([each.clock for each in stretches])
         self._R_shot_virtual = np.concatenate([each.R_virtual_shot.mT for each in stretches])
-        evidence: Evidence = jax.tree.map(lambda *parts: np.concatenate(parts), *(each.evidence for each in stretches))
+        distance_m = float(np.median(np.concatenate([each.evidence.network[:, PELVIS, 2] for each in stretches])))
+        parts = (slip.taken_out(each, speed_spread(turning, each.clock, distance_m)) for each in stretches)
+        evidence: Evidence = jax.tree.map(lambda *each: np.concatenate(each), *parts)
         network = evidence.network[:, : stretches[0].points]
 
         if path is None:
             up = vertical.find_up(network @ self._R_shot_virtual.mT, np.matvec(self._R_shot_virtual, evidence.up))
-            distance_m = float(np.median(network[:, PELVIS, 2]))
             path = Path.start(vertical.upright_axes(up, ahead=levelling.OPTICAL_AXIS), self._clock, turning, distance_m)
         if not evidence.up.any():  # poses from elsewhere have had their say
             evidence = evidence._replace(up=np.vecmat(path.level[2], self._R_shot_virtual).astype(np.float32))

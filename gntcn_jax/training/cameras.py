@@ -82,7 +82,8 @@ def _viewpoints(count: int, fov_deg: float, rng: np.random.Generator) -> tuple[F
         [kind < 0.72, kind < 0.965], [rng.normal(10, 9, count), rng.uniform(-22, 60, count)], rng.uniform(60, 95, count)
     )
     roll = np.where(rng.random(count) < 0.93, rng.normal(0, 1.5, count), rng.uniform(-40, 40, count))
-    roll = np.where((rng.random(count) < 0.975) & (above < 75), roll, rng.uniform(-180, 180, count))
+    roll = np.where((rng.random(count) < 0.99) & (above < 75), roll, rng.uniform(-180, 180, count))
+    roll += rng.choice([0, 90, -90, 180], count, p=[0.95, 0.022, 0.022, 0.006])  # files that lost their rotation tag
     down, aside = rng.uniform(-1, 1, (2, count)) * fov_deg * np.array([[0.22], [0.36]])  # seldom in the middle
     level = _turn(0, -90 - above)
     return _turn(2, rng.uniform(0, 360, count)) @ level, level.mT @ _turn(2, aside) @ level @ _turn(0, down) @ _turn(

@@ -99,6 +99,13 @@ def test_on_a_treadmill_the_walker_stays_in_place():
     assert np.ptp(scenes.in_world(solved(person))[0][:, 0, :2], axis=0).max() < 0.2
 
 
+def test_a_treadmill_seen_from_the_front_does_not_fool_the_solve_where_it_fools_the_networks():
+    walking = scenes.stroll(at=(0, 7), heading_deg=0)
+    poses, keypoints = scenes.film(walking.moved((walking.points[0, 0] - walking.points[:, 0]) * (1, 1, 0)))
+    refined = refine(poses.replace(hints=scenes.film(walking)[0].hints), keypoints)
+    assert np.ptp(scenes.in_world(refined)[0][:, 0, :2], axis=0).max() < 0.3
+
+
 def test_a_rider_whose_feet_are_never_planted_keeps_their_path():
     person = scenes.stroll(pace=0).moved(np.outer(np.arange(90) / 30, (1.5, 0, 0)))
     (points,) = scenes.in_world(solved(person._replace(contact=0 * person.contact)))

@@ -1,0 +1,37 @@
+"""Ground that moves under someone: a treadmill, skates, a bicycle, or a camera that follows without saying so.
+
+The velocity-TCN reads the travel from the legs. Where the camera cannot have made up the difference, the picture knows
+better, over seconds, how far the person went.
+"""
+
+import numpy as np
+from jaxtyping import Float
+
+from gntcn_jax import geometry
+from gntcn_jax.body.limbs import PELVIS
+from gntcn_jax.records import OF_PELVIS
+from gntcn_jax.refinement.evidence import Evidence, Stretch
+
+_SPAN_S = 3.0
+_PLACE_ERROR_M, _DISTANCE_ERROR = 0.3, 0.1
+_CAMERA_SPREADS = 10
+
+
+def taken_out(stretch: Stretch, camera_speed_m_s: Float[np.ndarray, "t"]) -> Evidence:
+    """The evidence, with velocities that lead where the picture does. `camera_speed_m_s` is a spread."""
+    evidence, R_virtual_shot, step_s = stretch.evidence, stretch.R_virtual_shot, stretch.grid.step_s
+    place, velocity = (
+        np.vecmat(each, R_virtual_shot) for each in (evidence.network[:, PELVIS], evidence.velocity[:, OF_PELVIS])
+    )
+    ahead, span = np.cumsum(velocity, 0) * step_s - place, min(round(_SPAN_S / step_s), len(place) - 1)
+    if not span or not velocity.any():
+        return evidence
+    first = np.clip(np.arange(len(place)) - span // 2, 0, len(place) - 1 - span)
+    slip = (ahead[first + span] - ahead[first]) / (span * step_s)
+    doubt = (_PLACE_ERROR_M + _DISTANCE_ERROR * geometry.length(place)) / (span * step_s)
+    excess = (geometry.length(slip) / (doubt + _CAMERA_SPREADS * camera_speed_m_s)) ** 6
+    slip = np.matvec(R_virtual_shot, slip) * (excess / (1 + excess))[:, None]
+    return evidence._replace(
+        velocity=(evidence.velocity - slip[:, None]).astype(np.float32),
+        velocity_error=(evidence.velocity_error + geometry.length(slip)).astype(np.float32),
+    )
