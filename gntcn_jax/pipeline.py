@@ -149,7 +149,7 @@ def reconstruct(keypoints: Keypoints, weights: weight_files.Weights, options: Op
         poses = refinement.refine(poses, keypoints, heights=heights, smpl=options.smpl)
     else:
         poses = scene.level(poses.replace(hints=None))
-    return poses.replace(assumed=assumptions.of(poses, height_given=bool(heights), travel_solved=options.refine))
+    return poses.replace(assumed=assumptions.of(poses, measured=heights, solved=options.refine))
 
 
 def _write(poses: Poses, folder: Path, clip: "Video | None", title: str, settings: Options) -> None:

@@ -27,7 +27,7 @@ PAN = Rotation.from_euler("y", np.arange(30)[:, None] / 5, degrees=True)
 def test_what_the_shot_does_not_tell_is_named(turn, feet, height_given, travel_solved, expected):
     poses, _ = scenes.film(scenes.stroll(30), turn=turn)
     poses = poses.replace(contact=feet * poses.contact)
-    assert assumptions.of(poses, height_given=height_given, travel_solved=travel_solved) == expected
+    assert assumptions.of(poses, measured=[0] if height_given else [7], solved=travel_solved) == expected
 
 
 def test_the_stored_poses_the_viewer_and_the_json_all_say_it(tmp_path):

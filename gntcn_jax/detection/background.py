@@ -8,7 +8,7 @@ import dataclasses
 
 import cv2
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Bool, Float, UInt8
 
 from gntcn_jax import geometry
 from gntcn_jax.camera import Camera
@@ -23,8 +23,8 @@ _FAINTEST = 1e-4
 """Of the strongest corner, which may be a burnt-in logo over a lawn."""
 _KEPT_SHARE = 0.6
 _MAX_SHIFT_PX = 20.0
-_PARALLAX_SHARE = 0.2
-"""A zoom explains all of the picture's growth but this share. Travel leaves more, since near things grow faster."""
+_EXPLAINED_SHARE, _PARALLAX_SHARE = 0.85, 0.25
+"""At most corners a zoom explains all but a small share of the growth. In travel, near things grow faster."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Background:
         _, inliers = cv2.findHomography(source[:, :2] * fx, target[:, :2] * fx, cv2.RANSAC, _INLIER_PX)
         if inliers is None or (agree := inliers[:, 0] > 0).sum() < _MIN_CORNERS:
             return False
-        turn, growth = _turn_and_zoom(source[agree], target[agree], still_rad=_STILL_PX / fx)
+        turn, growth = _turn_and_zoom(source, target, agree, still_rad=_STILL_PX / fx)
         self._rotation, self.zoom = anchor.rotation @ turn, anchor.zoom * growth
         flow = (now - before)[agree]
         self._velocity, self._shift = np.median(flow, 0) - self._shift, np.median(flow, 0)
@@ -97,20 +97,29 @@ class Background:
 
 
 def _turn_and_zoom(
-    source: Float[np.ndarray, "n 3"], target: Float[np.ndarray, "n 3"], *, still_rad: float
+    source: Float[np.ndarray, "n 3"],
+    target: Float[np.ndarray, "n 3"],
+    agree: Bool[np.ndarray, "n"],
+    *,
+    still_rad: float,
 ) -> tuple[Float[np.ndarray, "3 3"], float]:
-    """What takes rays at depth 1 to the anchor's. The angles between rays change with the lens, not with a turn."""
+    """What takes rays at depth 1 to the anchor's. The angles between rays change with the lens, not with a turn.
+
+    It is fitted to those that `agree`, which may be one far wall, and must then explain most of the rest too.
+    """
 
     def spread(rays: Float[np.ndarray, "n 3"]) -> float:
-        return float(geometry.length(rays - rays.mean(0)).mean())
+        return float(geometry.length(rays[agree] - rays[agree].mean(0)).mean())
 
     target, growth = geometry.unit(target), 1.0
     for _ in range(4):
         growth *= spread(geometry.unit(source * (1, 1, growth))) / spread(target)
     zoomed = geometry.unit(source * (1, 1, growth))
-    turn = geometry.best_rotation(zoomed, target)
-    if np.median(geometry.length(zoomed @ turn.T - target)) >= _PARALLAX_SHARE * abs(np.log(growth)) * spread(target):
-        return geometry.best_rotation(source, target), 1.0
+    turn = geometry.best_rotation(zoomed[agree], target[agree])
+    if np.quantile(geometry.length(zoomed @ turn.T - target), _EXPLAINED_SHARE) >= _PARALLAX_SHARE * abs(
+        np.log(growth)
+    ) * spread(target):
+        return geometry.best_rotation(source[agree], target[agree]), 1.0
     return np.eye(3) if np.median(geometry.length(zoomed - target)) < still_rad else turn, growth
 
 

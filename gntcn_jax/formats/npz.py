@@ -78,14 +78,18 @@ def read_poses(path: Path | str) -> Poses:
                 for name in fields.keys() & set(columns) if order != sorted(order) else ():
                     if fields[name].shape[1:2] == (len(order),):  # the record refuses any other shape
                         fields[name] = fields[name][:, order]
-        return Poses(
-            body=body, assumed=tuple(arrays.get("assumed", np.empty(0)).astype(str).ravel().tolist()), **fields
-        )
+        return Poses(body=body, assumed=tuple(_words("assumed", arrays.get("assumed", np.empty(0, str)))), **fields)
+
+
+def _words(name: str, stored: np.ndarray) -> list[str]:
+    if stored.dtype.kind not in "US":
+        raise InputError(f"its {name} must be text")
+    return [each.strip().lower() for each in stored.astype(str).ravel().tolist()]
 
 
 def _order(name: str, stored: np.ndarray, ours: tuple[str, ...]) -> list[int]:
     """Where each of our points is among the stored ones."""
-    theirs = [each.strip().lower() for each in stored.astype(str).ravel()]
+    theirs = _words(name, stored)
     if sorted(theirs) != sorted(ours):
         raise InputError(f"its {name} must be, in any order: {', '.join(ours)}")
     return [theirs.index(each) for each in ours]

@@ -1,8 +1,9 @@
 """Bundle adjustment of everyone in a `Poses`, shot by shot, in time and memory that are linear in its rows."""
 
+import collections
 import dataclasses
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,8 @@ class _Solver:
         else:
             self._scales = {track: float(poses.hints.scale_m[rows[0]]) for track, rows in poses.tracks()}
         self._heights = {track: height for track, height in heights.items() if track in statures}
-        self._people = {
+        self._people, self._seen_s = dict[int, Person](), dict[int, float]()
+        self._settled = {
             track: Person(np.log(height / statures[track] * self._scales[track] / DEFAULT_HEIGHT_M))
             for track, height in self._heights.items()
         }
@@ -117,8 +119,8 @@ class _Solver:
         breaks = (np.diff(poses.frame[rows]) != 1) | (np.diff(poses.track_id[rows]) != 0)
         pieces = np.split(rows, np.flatnonzero(breaks) + 1)
         stretches = list(map(self._stretch, pieces))
-        found = window.solve(stretches, self._people, path, turning=turning, body=self._body, weights=self._weights)
-        self._people |= found.people
+        found = window.solve(stretches, self._settled, path, turning=turning, body=self._body, weights=self._weights)
+        self._learn(found.people, stretches)
         for each, motion in zip(pieces, found.motions, strict=True):
             if not all(np.isfinite(field).all() for field in motion):
                 raise FloatingPointError("the solve gave numbers that are not finite")
@@ -126,6 +128,17 @@ class _Solver:
             for kept, field in zip(self._motion, motion, strict=True):
                 kept[each] += (share * (field - kept[each]).T).T
         return found
+
+    def _learn(self, people: Mapping[int, Person], stretches: Sequence[evidence.Stretch]) -> None:
+        """Each person has the build from the solve that saw most of them, and for good once that was seconds."""
+        seen_s = collections.defaultdict[int, float](float)
+        for each in stretches:
+            seen_s[each.track] += len(each.clock) * each.grid.step_s
+        for track, person in people.items():
+            if seen_s[track] > self._seen_s.get(track, 0):
+                self._people[track], self._seen_s[track] = person, seen_s[track]
+            if seen_s[track] > OVERLAP_S:
+                self._settled[track] = self._people[track]
 
     def _stretch(self, rows: Int[np.ndarray, "m"]) -> evidence.Stretch:
         scale_m, start_s = self._scales[self._poses.track_id[rows[0]]], self._clock[self._poses.frame[rows[0]]]

@@ -60,7 +60,7 @@ class Weights:
     """Past the end of its range."""
     shape: float = 2.0
     """In the body's own spreads."""
-    log_size: float = 0.04
+    log_size: float = 0.05
     """Of a height about the one that the proportions suggest."""
     planted_m_s: float = 0.015
     """Of the speed of a point that is surely planted."""
@@ -140,14 +140,12 @@ def network_distance(scene: Scene, given: Given) -> Term:
 
 
 def network_up(scene: Scene, given: Given) -> Term:
-    """Gravity points as the poses suggest."""
-    up = given.evidence.up[:, None]
-    return Term(
-        scene.R_world_virtual[:, 2:],
-        given.weights.network_up_rad / geometry.length(up)[..., None] ** 4,
-        geometry.unit(up),
-        robustness=CAUCHY,
-    )
+    """Gravity points as the poses suggest. They show the camera's roll better than its pitch."""
+    up, sure = geometry.unit(given.evidence.up), geometry.length(given.evidence.up) ** 4
+    rolled = geometry.cross(up, np.array([1e-3, 0, 1], np.float32))
+    ways = geometry.unit(jnp.stack([geometry.cross(up, rolled), rolled], 1))
+    spread = given.weights.network_up_rad / jnp.column_stack([sure, sure * (1 + 3 * geometry.length(rolled))])
+    return Term(geometry.dot(ways, scene.R_world_virtual[:, 2:])[:, None], spread[:, None], robustness=CAUCHY)
 
 
 def network_velocity(scene: Scene, given: Given) -> Term:

@@ -14,8 +14,10 @@ from gntcn_jax.body import anatomy
 from gntcn_jax.body.limbs import ANKLES
 from gntcn_jax.refinement.energy import Weights
 from gntcn_jax.refinement.evidence import Evidence
+from gntcn_jax.refinement.sizes import SMALLEST_M
 from gntcn_jax.refinement.unknowns import Unknowns
 from gntcn_jax.scene import levelling
+from gntcn_jax.skeleton import DEFAULT_HEIGHT_M
 
 _ON_SOMETHING, _UNDERGROUND = 6.0, 40.0
 """What it costs in each step to be above the floor, and under it."""
@@ -51,7 +53,8 @@ def guess(
     doubt = np.hypot(_LEVEL_M, _LEVEL_RAD * np.add.reduceat(size * geometry.length(state.position), starts) / count)
 
     floors = level[np.argsort(-weight)[:_MOST_LEVELS], None] if height is None else np.array([[height]])
-    reachable = free_size & (drop > doubt) & (level - floors > -drop)
+    least = SMALLEST_M / DEFAULT_HEIGHT_M / size[starts] - 1
+    reachable = free_size & (drop > doubt) & (level - floors > least * drop)
     growth = np.log1p(np.where(reachable, (level - floors) / np.maximum(drop, doubt), 0))
     squares = (growth / weights.log_size) ** 2
     resized = np.where(reachable, np.where(growth < 0, np.log1p(squares), squares), np.inf)

@@ -9,7 +9,7 @@ from gntcn_jax.skeleton import DEFAULT_HEIGHT_M
 GRAVITY_M_S2 = 9.81
 FALLING = 0.55
 """The share of gravity from which a body off its feet is taken to be in flight."""
-_CHILD_TO_ADULT_M, _SMALLEST_M = (1.4, 1.55), 0.8
+_CHILD_TO_ADULT_M, SMALLEST_M = (1.4, 1.55), 0.7
 _CURVATURE = np.array([5, 0, -3, -4, -3, 0, 5]) / 42  # of the parabola through seven steps (Savitzky and Golay 1964)
 _SHORTEST_FLIGHT = np.ones(6, bool)  # in steps; a runner's are shorter, and so is noise
 _FEWEST_FALLING_STEPS, _LEAST_FALLING_SHARE = 15, 0.1
@@ -24,7 +24,7 @@ def from_falls(rise: Float[np.ndarray, "t"], contact: Float[np.ndarray, "t 4"], 
     falling = falling[scipy.ndimage.binary_opening((falling > FALLING) & (contact.max(1) < 0.5), _SHORTEST_FLIGHT)]
     if len(falling) < max(_FEWEST_FALLING_STEPS, _LEAST_FALLING_SHARE * len(rise)):
         return np.inf
-    return max(DEFAULT_HEIGHT_M / float(np.median(falling)), _SMALLEST_M)
+    return max(DEFAULT_HEIGHT_M / float(np.median(falling)), SMALLEST_M)
 
 
 def usual_log_size(height_m: float) -> float:

@@ -11,9 +11,12 @@ from gntcn_jax import geometry
 from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.records import OF_PELVIS
 from gntcn_jax.refinement.evidence import Evidence, Stretch
+from gntcn_jax.skeleton import JOINTS
 
 _SPAN_S = 3.0
-_PLACE_ERROR_M, _DISTANCE_ERROR = 0.3, 0.1
+_PLACE_ERROR_M = 0.3
+_DEPTH_PER_POSE_ERROR = 2.0
+"""A pose that is 5 cm off may be a tenth too near or too far."""
 _CAMERA_SPREADS = 10
 
 
@@ -27,10 +30,11 @@ def taken_out(stretch: Stretch, camera_speed_m_s: Float[np.ndarray, "t"]) -> Evi
     if not span or not velocity.any():
         return evidence
     first = np.clip(np.arange(len(place)) - span // 2, 0, len(place) - 1 - span)
-    slip = (ahead[first + span] - ahead[first]) / (span * step_s)
-    doubt = (_PLACE_ERROR_M + _DISTANCE_ERROR * geometry.length(place)) / (span * step_s)
-    excess = (geometry.length(slip) / (doubt + _CAMERA_SPREADS * camera_speed_m_s)) ** 6
-    slip = np.matvec(R_virtual_shot, slip) * (excess / (1 + excess))[:, None]
+    slip = np.matvec(R_virtual_shot, ahead[first + span] - ahead[first]) / (span * step_s)
+    depth_error = _DEPTH_PER_POSE_ERROR * evidence.errors[:, : len(JOINTS), 0].mean() * geometry.length(place)
+    doubt = (_PLACE_ERROR_M + np.outer(depth_error, (0.2, 0.2, 1))) / (span * step_s)
+    excess = geometry.length(slip / (doubt + _CAMERA_SPREADS * camera_speed_m_s[:, None])) ** 6
+    slip *= (excess / (1 + excess))[:, None]
     return evidence._replace(
         velocity=(evidence.velocity - slip[:, None]).astype(np.float32),
         velocity_error=(evidence.velocity_error + geometry.length(slip)).astype(np.float32),

@@ -8,10 +8,12 @@ from jaxtyping import Bool, Int
 from gntcn_jax.camera import Camera
 from gntcn_jax.records import Keypoints
 from gntcn_jax.tracking import tracklets
-from gntcn_jax.tracking.sightings import locate
+from gntcn_jax.tracking.sightings import Sightings, locate
 
 STAND_IN_M, STAND_IN_SHARE = 0.15, 1 / 3
 """A track that spends this share of its rows this near to where another went missing is that person."""
+APART_M = 0.45
+"""But not if the two are ever seen this far apart."""
 BLIP_S, CLEAR, CLEAR_JOINTS = 0.5, 0.5, 4
 """A briefer track that never has this many joints at this share of the highest confidence is no person."""
 _AROUND_S = np.linspace(-1, 1, 9)
@@ -40,8 +42,8 @@ def without(keypoints: Keypoints, camera: Camera) -> Keypoints:
         near = others[_in_its_place(keypoints, camera, rows, others)]
         ids, counts = np.unique(keypoints.track_id[near], return_counts=True)
         shares = counts / [len(tracks[each]) for each in ids]
-        if len(ids) and shares.max() >= STAND_IN_SHARE:
-            double = ids[shares.argmax()]
+        double = ids[shares.argmax()] if len(ids) and shares.max() >= STAND_IN_SHARE else None
+        if double is not None and not _ever_apart(keypoints, camera, rows, tracks[double]):
             _log.warning(f"track {double} takes turns with track {track}, so they are one person")
             both, done[tracks[double]] = np.concatenate([rows, tracks[double]]), True
             both = both[np.argsort(-keypoints.confidence[both].sum(1), kind="stable")]
@@ -58,12 +60,22 @@ def _is_blip(keypoints: Keypoints, rows: Int[np.ndarray, "m"], highest: float) -
     return bool((keypoints.joints(rows)[1] >= CLEAR * highest).sum(1).max() < CLEAR_JOINTS)
 
 
+def _ever_apart(keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "m"], others: Int[np.ndarray, "k"]) -> bool:
+    _, here, there = np.intersect1d(keypoints.frame[rows], keypoints.frame[others], return_indices=True)
+    apart = tracklets.separation(*(_located(keypoints, camera, each) for each in (rows[here], others[there])))
+    return bool((apart > APART_M).any())
+
+
+def _located(keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "m"]) -> Sightings:
+    return locate(keypoints, camera, rows, np.ones(len(keypoints.timestamps)))
+
+
 def _in_its_place(
     keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "m"], others: Int[np.ndarray, "k"]
 ) -> Bool[np.ndarray, "k"]:
     """Whether each of `others` lies where `rows` are around then. The rows next to a gap are often the worst."""
     if not len(others):
         return np.zeros(0, bool)
-    seen, theirs = (locate(keypoints, camera, each, np.ones(len(keypoints.timestamps))) for each in (rows, others))
+    seen, theirs = (_located(keypoints, camera, each) for each in (rows, others))
     around = np.interp(theirs.time + _AROUND_S[:, None], seen.time, np.arange(len(rows))).round().astype(int)
     return np.min([tracklets.separation(seen.take(each), theirs) for each in around], 0) < STAND_IN_M

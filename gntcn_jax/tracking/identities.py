@@ -49,11 +49,24 @@ def link(keypoints: Keypoints, camera: Camera) -> Keypoints:
 
 def settle(keypoints: Keypoints, camera: Camera) -> Keypoints:
     """Keypoints that can be lifted: one identity per person, no rows that show someone else, and the sides right."""
+    if (points := _mere_points(keypoints)).any():
+        keypoints = keypoints.take(~points)
     if keypoints.track_id is None:
         keypoints = link(keypoints, camera)
     keypoints = doubles.without(keypoints.replace(appearance=None), camera)
     intruding = intruders.find_intruders(keypoints, camera)
     return swaps.mend_swaps(keypoints.take(~intruding) if intruding.any() else keypoints)
+
+
+def _mere_points(keypoints: Keypoints) -> Bool[np.ndarray, "n"]:
+    """The rows whose several joints all lie on one pixel, as some tools write for nobody."""
+    found = []
+    for block in blocks(len(keypoints.frame)):
+        pixels, confidence = keypoints.joints(block)
+        surest = np.take_along_axis(pixels, confidence.argmax(1)[:, None, None], 1)
+        together = (np.abs(pixels - surest).max(-1) < 0.5) | (confidence == 0)
+        found.append(together.all(1) & (np.count_nonzero(confidence, 1) >= tracklets.MIN_JOINTS))
+    return np.concatenate(found)
 
 
 def _seen_rows(keypoints: Keypoints) -> Int[np.ndarray, "m"]:

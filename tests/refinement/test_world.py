@@ -138,6 +138,15 @@ def test_a_shot_solved_in_windows_is_the_same_and_has_no_seam(monkeypatch, follo
     assert np.ptp(geometry.length(pieced[:, 2] - pieced[:, 1])) < 1e-4
 
 
+def test_a_glimpse_at_a_windows_end_does_not_fix_someones_size(monkeypatch):
+    monkeypatch.setattr(adjustment, "WINDOW_STEPS", 300)
+    child = scenes.stroll(400, at=(1, 6), pace=0.2, height_m=1.15)
+    child = child.moved(np.outer(np.arange(400) < 305, (0, 0, 0.5)))
+    poses, keypoints = scenes.film(scenes.stroll(400, pace=0.2), child)
+    late = (poses.track_id == 0) | (poses.frame >= 295)
+    assert height(scenes.in_world(refine(poses.take(late), keypoints.take(late)))[1]) == pytest.approx(1.15, abs=0.08)
+
+
 def test_a_zoom_brings_nobody_nearer():
     person = scenes.stroll(pace=0)
     poses, keypoints = scenes.film(person)

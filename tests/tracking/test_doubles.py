@@ -22,6 +22,21 @@ def test_a_neighbour_who_is_seen_while_someone_is_missed_stays_a_neighbour():
     assert list(tracks(keypoints)) == [0, 1]
 
 
+def test_someone_who_walks_in_and_stands_in_front_of_another_stays_someone_else():
+    behind, visitor = (
+        synthetic.walk(150, start=(0, 5), velocity=(0, 0)),
+        synthetic.walk(70, start=(0, 4.6), velocity=(0, 0)),
+    )
+    visitor[:, :, 0] += np.clip(20 - np.arange(70), 0, None)[:, None] / 10
+    assert list(tracks(synthetic.keypoints(behind, visitor).take(np.r_[:20, 70:220]))) == [0, 1]
+
+
+def test_a_skeleton_on_one_pixel_is_nobody():
+    keypoints = synthetic.keypoints(SITTER, NEIGHBOUR)
+    pixels = np.where(keypoints.track_id[:, None, None] == 1, (300.0, 200), keypoints.keypoints)
+    assert list(tracks(keypoints.replace(keypoints=pixels))) == [0]
+
+
 def test_a_brief_track_goes_only_if_it_is_also_faint():
     def with_blip(confidence):
         scores = np.repeat([0.9, confidence], [60, 6])[:, None] * np.ones(17)
