@@ -164,8 +164,6 @@ class Hints(NamedTuple):
     """Expected, in metres: of each point against the pelvis, of the point across its ray, and of its keypoint."""
     scale_m: Float[np.ndarray, "n"]
     """The height that the lengths are at."""
-    height_m: Float[np.ndarray, "n"]
-    """What the person's proportions suggest."""
     velocity: Float[np.ndarray, "n 6 3"] | None = None
     """Of `followed`, in the world, in metres per second, along the axes of that moment's camera."""
     velocity_error: Float[np.ndarray, "n"] | None = None

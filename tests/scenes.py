@@ -77,7 +77,6 @@ def film(*people, place=(0, 0, 1.4), turn=None, seed=0):
     hints = Hints(
         errors=np.tile((0.03, 0.02, 0.012), (rows, len(WHOLE_BODY), 1)),
         scale_m=np.full(rows, DEFAULT_HEIGHT_M),
-        height_m=np.full(rows, DEFAULT_HEIGHT_M),
         velocity=followed(velocity + rng.normal(0, 0.05, velocity.shape)),
         velocity_error=np.full(rows, 0.15),
     )

@@ -18,13 +18,12 @@ CHUNK_SIZES = (1024, 4096)
 
 
 class Estimate(NamedTuple):
-    """Of one track, in the virtual camera. Only a model with `world` gives the last five; `network.Outputs` has their
+    """Of one track, in the virtual camera. Only a model with `world` gives the last four; `network.Outputs` has their
     meanings."""
 
     points: Float[Any, "t points 3"]
     up: Float[Any, "t 3"]
     errors: Float[Any, "t points 3"] | None = None
-    log_size: Float[Any, "t"] | None = None
     velocity: Float[Any, "t points 3"] | None = None
     velocity_error: Float[Any, "t points"] | None = None
     contact: Float[Any, "t 4"] | None = None
@@ -103,10 +102,10 @@ def _forward(params: Params, inputs: Inputs, *, config: ModelConfig) -> tuple[Ar
     with jax.default_matmul_precision("highest"):  # a GPU would round metres to about a millimetre each
         outputs = GnTcn(config).bind({"params": params})(inputs)
     always = outputs.pose + outputs.root[:, None], outputs.up
-    if outputs.motion is None or outputs.errors is None or outputs.log_size is None:
+    if outputs.motion is None or outputs.errors is None:
         return always
     velocity, velocity_error, contact_logits = outputs.motion
-    return *always, outputs.errors, outputs.log_size, velocity, velocity_error, jax.nn.sigmoid(contact_logits)
+    return *always, outputs.errors, velocity, velocity_error, jax.nn.sigmoid(contact_logits)
 
 
 @compiled.Function

@@ -10,7 +10,7 @@ from gntcn_jax import smoothing
 
 SEEN_CONFIDENCE = 0.5
 SEEN_SHARE = 0.3
-_MEMORY = 0.5
+_MEMORY = 1.5
 """The root of how much longer a pose's error lasts than a velocity's, inverted: the same error again is no news."""
 
 

@@ -144,7 +144,7 @@ def _in_world(track: _Track, estimate: Estimate) -> Estimate:
 
 
 def _fused(track: _Track, estimate: Estimate, weights: Weights, layout: Bool[np.ndarray, "points"]) -> Estimate:
-    points, _, errors, _, velocity, velocity_error, _ = estimate
+    points, _, errors, velocity, velocity_error, _ = estimate
     if errors is None or velocity is None or velocity_error is None:
         direct = occlusion.direct_weights(occlusion.occluded_poses(track.inputs.confidence, layout))
         return estimate._replace(
@@ -169,13 +169,12 @@ def _columns(track: _Track, estimate: Estimate, height_m: float | None, *, fusio
     columns["up"] = in_camera(estimate.up[:, None])[:, 0]
     if points.shape[1] > len(JOINTS):
         columns["landmarks"] = scale * points[:, len(JOINTS) :]
-    _, _, errors, log_size, velocity, velocity_error, contact = estimate
+    _, _, errors, velocity, velocity_error, contact = estimate
     if errors is not None:
-        assert log_size is not None and velocity is not None and velocity_error is not None and contact is not None
+        assert velocity is not None and velocity_error is not None and contact is not None
         columns["errors"] = scale * np.exp(grid.restore(np.log(errors)))
         columns["uncertainty"] = columns["errors"][:, joints, 0] * (JOINTS.parents >= 0)
         columns["scale_m"] = np.full(len(points), scale * skeleton.DEFAULT_HEIGHT_M)
-        columns["height_m"] = skeleton.DEFAULT_HEIGHT_M * np.exp(grid.restore(log_size))
         columns["contact"] = np.clip(grid.restore(contact), 0, 1)
         if fusion:
             columns["velocity"] = scale / grid.step_s * in_camera(followed(velocity))

@@ -78,7 +78,8 @@ class Outputs(NamedTuple):
     errors: Float[Array, "*batch t points 3"] | None = None
     """Expected: of each point against the pelvis, of the point across the line of sight, and of its keypoint."""
     log_size: Float[Array, "*batch t"] | None = None
-    """The height that the person's proportions suggest, over the default one, which the lengths are at."""
+    """The height that the proportions suggest, over the default one. Only training reads it: real detectors'
+    proportions make children of adults."""
     motion: Motion | None = None
 
 

@@ -12,9 +12,9 @@ from gntcn_jax.refinement.energy import Weights
 
 _PLACE_KNOT_S, _TILT_KNOT_S = 1 / 7.5, 1.0
 _STEPS_PER_S = 30
-_STILL_M_S, _TRAVEL_M_PER_RAD = 0.002, 10.0
+_STILL_M_S, _TRAVEL_M_PER_RAD = 0.005, 40.0
 """The spread of the camera's speed grows with its turning: whatever carries a camera also sways it."""
-_SPEED_TIMES_DISTANCE = 3.0
+_SPEED_TIMES_DISTANCE = 8.0
 """And it falls with the distance: whoever films from the stands turns, and does not follow."""
 
 

@@ -38,13 +38,13 @@ class Weights:
     """Of a keypoint about its point, in its own expected errors."""
     network: float = 1.5
     """Of the networks' points, in their expected errors."""
-    network_bone_m: float = 0.04
+    network_bone_m: float = 0.035
     """Of the depth along each of the networks' bones."""
     network_distance: float = 0.08
     """Of the networks' distance, as a share of it."""
     network_up_rad: float = 0.12
-    network_velocity: float = 0.2
-    """Of the networks' velocities, in their expected errors. Narrow, since errors of the other terms last longer."""
+    network_velocity: float = 0.1
+    """Of the networks' velocities, in their expected errors plus the speed. Narrow: other terms' errors last longer."""
     joint_acceleration_m_s2: float = 15.0
     """Of a point about the pelvis."""
     centre_acceleration_m_s2: float = 2.0
@@ -54,19 +54,19 @@ class Weights:
     """Of the measured tilt of a camera that turns."""
     pose_prior: float = 4.0
     """In the mixture's own spreads. Wide, since the networks have learnt the same poses."""
-    joint_angle: float = 1.0
+    joint_angle: float = 0.6
     """In the body's own spreads."""
     joint_range_rad: float = 0.02
     """Past the end of its range."""
-    shape: float = 2.0
+    shape: float = 4.0
     """In the body's own spreads."""
     log_size: float = 0.05
-    """Of a height about the one that the proportions suggest."""
-    planted_m_s: float = 0.015
+    """Of a height about the usual one."""
+    planted_m_s: float = 0.01
     """Of the speed of a point that is surely planted."""
-    floor_m: float = 0.02
+    floor_m: float = 0.025
     """Of its height."""
-    underground_m: float = 0.015
+    underground_m: float = 0.01
 
 
 class Given(NamedTuple):
@@ -150,8 +150,9 @@ def network_up(scene: Scene, given: Given) -> Term:
 
 def network_velocity(scene: Scene, given: Given) -> Term:
     """The pelvis moves through the world as the velocity-TCN says. That is what tells a camera's travel."""
-    spread = given.weights.network_velocity * given.evidence.velocity_error[:, None, None] * _RISE_IS_SEEN
     velocity = rotated(scene.R_world_virtual, given.evidence.velocity[:, [OF_PELVIS]])
+    error = given.evidence.velocity_error[:, None] + geometry.length(velocity)  # a misjudged pace lasts
+    spread = given.weights.network_velocity * error[..., None] * _RISE_IS_SEEN
     return Term(scene.world[:, [PELVIS]], spread, _midway(velocity), order=1, robustness=CAUCHY, knee=15.0)
 
 
@@ -182,7 +183,7 @@ def proportions(scene: Scene, given: Given) -> Term:
 
 
 def size(scene: Scene, given: Given) -> Term:
-    """People are about as tall as their proportions suggest. Many are much smaller, and none much taller."""
+    """People are about as tall as is usual, or as their falls say. Many are much smaller, and none much taller."""
     log_size, usual = scene.log_size[:, None, None], given.evidence.usual_log_size[:, None, None]
     return Term(log_size, given.weights.log_size, usual, robustness=CAUCHY * (log_size < usual), knee=1.0)
 

@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
     """As `Hints.velocity`, along the virtual camera's axes."""
     velocity_error: Float[Any, "t"]
     usual_log_size: Float[Any, "t"]
-    """What the person's proportions and falls suggest."""
+    """0, or a child's by their falls."""
 
 
 class Stretch(NamedTuple):
@@ -99,7 +99,7 @@ def gather(
     R_virtual_shot = look_at(sight) @ nearest.mT
     rays = rays @ R_virtual_shot.mT
 
-    hints = poses.hints or Hints(*[None] * 3)  # type: ignore[arg-type]
+    hints = poses.hints or Hints(None, None)  # type: ignore[arg-type]
     errors = (
         _usual_errors(confidence[:, :count])
         if hints.errors is None
@@ -112,11 +112,11 @@ def gather(
         velocity = factor * in_shot(hints.velocity[rows]) @ R_virtual_shot.mT
         velocity_error = factor * grid.sample(hints.velocity_error[rows].astype(np.float32))
     up = in_shot(np.zeros((len(rows), 1, 3)) if poses.up is None else poses.up[rows, None])
-    contact, height_m = np.zeros((len(rays), len(skeleton.CONTACTS))), DEFAULT_HEIGHT_M
+    contact, log_size = np.zeros((len(rays), len(skeleton.CONTACTS))), 0.0
     if poses.contact is not None and poses.hints is not None and count > len(JOINTS):
-        contact, height_m = grid.sample(poses.contact[rows]), float(np.median(hints.height_m[rows].astype(np.float32)))
+        contact = grid.sample(poses.contact[rows])
         rise = anatomy.centre_of_mass(network) @ geometry.unit(up.sum((0, 1)))
-        height_m = min(height_m, sizes.from_falls(rise, contact, grid.step_s))
+        log_size = sizes.from_falls(rise, contact, grid.step_s)
     evidence = Evidence(
         step_s=np.full(len(rays), grid.step_s),
         linked=np.arange(len(rays)) > 0,
@@ -127,7 +127,7 @@ def gather(
         contact=contact,
         velocity=velocity,
         velocity_error=velocity_error,
-        usual_log_size=np.full(len(rays), sizes.usual_log_size(height_m)),
+        usual_log_size=np.full(len(rays), log_size),
     )
     evidence = Evidence._make(field if field.dtype == bool else field.astype(np.float32) for field in evidence)
     return Stretch(

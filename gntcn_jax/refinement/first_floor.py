@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import geometry
 from gntcn_jax.body import anatomy
-from gntcn_jax.body.limbs import ANKLES
+from gntcn_jax.body.limbs import ANKLES, PELVIS
 from gntcn_jax.refinement.energy import Weights
 from gntcn_jax.refinement.evidence import Evidence
 from gntcn_jax.refinement.sizes import SMALLEST_M
@@ -44,6 +44,7 @@ def guess(
 ) -> Floor:
     """The likeliest of the levels on which people stand, unless its `height` is known. Rows are sorted by `person`."""
     size, network = np.exp(state.log_size), evidence.network[:, :points]
+    network = network + (state.position - network[:, PELVIS])[:, None]
     under_camera = size * (anatomy.CLEARANCES_M[:points] - np.matvec(network, state.R_world_virtual[:, 2])).max(1)
     feet_seen = 1 / (1 + (evidence.errors[:, ANKLES, 2].min(1) / 0.1) ** 2) + 1e-3
     starts = np.flatnonzero(np.diff(person, prepend=-1))

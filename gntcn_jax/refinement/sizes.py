@@ -16,17 +16,14 @@ _FEWEST_FALLING_STEPS, _LEAST_FALLING_SHARE = 15, 0.1
 
 
 def from_falls(rise: Float[np.ndarray, "t"], contact: Float[np.ndarray, "t 4"], step_s: float) -> float:
-    """The height at which someone who keeps jumping falls at g: shown too large, they fall too fast. Else infinity.
+    """The log size at which a child who keeps jumping falls at g: shown too large, they fall too fast. Else 0.
 
-    `rise` is that of the centre of mass along the vertical, at the default height.
+    `rise` is that of the centre of mass along the vertical, at the default height. Falls are too rough a measure
+    to tell one adult from another.
     """
     falling = -scipy.ndimage.convolve1d(rise, _CURVATURE) / step_s**2 / GRAVITY_M_S2
     falling = falling[scipy.ndimage.binary_opening((falling > FALLING) & (contact.max(1) < 0.5), _SHORTEST_FLIGHT)]
     if len(falling) < max(_FEWEST_FALLING_STEPS, _LEAST_FALLING_SHARE * len(rise)):
-        return np.inf
-    return max(DEFAULT_HEIGHT_M / float(np.median(falling)), SMALLEST_M)
-
-
-def usual_log_size(height_m: float) -> float:
-    """Proportions and falls tell a child from an adult, but not one adult's height from another's."""
+        return 0.0
+    height_m = max(DEFAULT_HEIGHT_M / float(np.median(falling)), SMALLEST_M)
     return float(np.log(height_m / DEFAULT_HEIGHT_M) * np.interp(height_m, _CHILD_TO_ADULT_M, (1, 0)))

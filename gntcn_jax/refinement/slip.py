@@ -15,9 +15,9 @@ from gntcn_jax.skeleton import JOINTS
 
 _SPAN_S = 3.0
 _PLACE_ERROR_M = 0.3
-_DEPTH_PER_POSE_ERROR = 2.0
-"""A pose that is 5 cm off may be a tenth too near or too far."""
-_CAMERA_SPREADS = 10
+_DEPTH_PER_POSE_ERROR = 3.0
+"""A pose that is 5 cm off may be 15% too near or too far."""
+_CAMERA_SPREADS = 4
 
 
 def taken_out(stretch: Stretch, camera_speed_m_s: Float[np.ndarray, "t"]) -> Evidence:
@@ -33,7 +33,7 @@ def taken_out(stretch: Stretch, camera_speed_m_s: Float[np.ndarray, "t"]) -> Evi
     slip = np.matvec(R_virtual_shot, ahead[first + span] - ahead[first]) / (span * step_s)
     depth_error = _DEPTH_PER_POSE_ERROR * evidence.errors[:, : len(JOINTS), 0].mean() * geometry.length(place)
     doubt = (_PLACE_ERROR_M + np.outer(depth_error, (0.2, 0.2, 1))) / (span * step_s)
-    excess = geometry.length(slip / (doubt + _CAMERA_SPREADS * camera_speed_m_s[:, None])) ** 6
+    excess = geometry.length(slip / (doubt + _CAMERA_SPREADS * camera_speed_m_s[:, None])).clip(0, 10) ** 12
     slip *= (excess / (1 + excess))[:, None]
     return evidence._replace(
         velocity=(evidence.velocity - slip[:, None]).astype(np.float32),

@@ -22,7 +22,7 @@ from gntcn_jax.refinement.evidence import Evidence, Stretch
 from gntcn_jax.refinement.unknowns import Unknowns
 from gntcn_jax.scene import levelling, vertical
 
-SCHEDULE = (("own", 3.0), ("shared", 4.0), ("shared", 2.0), ("own", 1.5), ("shared", 1.0), ("own", 1.0))
+SCHEDULE = (("own", 3.0), ("shared", 1.5), ("shared", 1.0), ("own", 1.5), ("shared", 1.0), ("own", 1.0))
 """The steps once the floor is guessed, each with its patience."""
 
 
@@ -51,6 +51,8 @@ def solve(
 ) -> Solution:
     """`stretches` are in order of their tracks. `path` is that of a still camera, if it is known."""
     window = _Window(stretches, known, path, turning, body)
+    if any(each.track in known for each in stretches):  # a known height makes the floor a better measure of the others
+        weights = dataclasses.replace(weights, log_size=2 * weights.log_size)
     floorless = dataclasses.replace(weights, floor_m=math.inf, underground_m=math.inf)
     if turning:
         window.shared_step(floorless, 100.0)

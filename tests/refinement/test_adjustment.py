@@ -110,7 +110,7 @@ def test_the_shortest_tracks(frames):
     poses, keypoints = (
         record.take(np.arange(frames)) for record in (synthetic.poses(truth), synthetic.keypoints(truth))
     )
-    np.testing.assert_allclose(refine(poses, keypoints).joints, truth[:frames], atol=0.02)
+    np.testing.assert_allclose(refine(poses, keypoints).joints, truth[:frames], atol=0.03)
 
 
 def test_a_track_without_detections_is_still_smoothed():

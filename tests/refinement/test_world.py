@@ -65,7 +65,7 @@ def test_one_height_fixes_everyones():
     people = scenes.stroll(height_m=1.95), scenes.stroll(at=(0.5, 5.5), height_m=1.85, heading_deg=60)
     first, second = scenes.in_world(solved(*people, heights={0: 1.95}))
     assert height(first) == pytest.approx(1.95, abs=1e-3)
-    assert height(second) == pytest.approx(1.85, abs=0.07)
+    assert height(second) == pytest.approx(1.85, abs=0.04)
     assert geometry.length(first[:, 0]).mean() == pytest.approx(
         geometry.length(people[0].points[:, 0]).mean(), rel=0.015
     )
