@@ -115,7 +115,7 @@ def measure(case: Filmed, weights: Path | None) -> Iterator[tuple[str, str, str,
         yield (
             "in view",
             name,
-            "the same without `--height_m`",
+            "root error without `--height_m`, %",
             _root_percent(lift(keypoints, height_m=None), case.truth),
         )
 
