@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import threadpoolctl
 from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import geometry, progress, skeleton
@@ -47,8 +48,9 @@ def refine(
     solver = _Solver(poses, keypoints, heights or {}, body, weights or Weights())
     transforms = np.tile(np.eye(4), (len(poses.timestamps), 1, 1))
     try:
-        for frames, rows in levelling.poses_by_shot(poses):
-            transforms[frames] = solver.solve_shot(frames, rows)
+        with threadpoolctl.threadpool_limits(1, "blas"):  # its threads only spin on matrices this small
+            for frames, rows in levelling.poses_by_shot(poses):
+                transforms[frames] = solver.solve_shot(frames, rows)
     except FloatingPointError as error:
         _LOG.warning("the poses are left unrefined: %s", error)
         return levelling.level(poses.replace(hints=None))
