@@ -84,11 +84,7 @@ def _originals(folder: Path, source: Path, rates: Mapping[str, float]) -> Iterat
     paths = [path for path in paths if path.name.lower().endswith((".bvh", ".amc", *_ARCHIVES))]
     for path in progress.bar(paths, "reading", unit="file") if paths else ():
         if (suffix := path.suffix.lower()) in (".bvh", ".amc"):
-            relative, rig = path.relative_to(folder), _rig(path, rates.get(path.name))
-            with files.blaming(path):
-                motion = retarget.capture(rig)
-            bones = np.round([node.offset for node in rig.nodes[1:]], 2).tobytes()
-            yield Clip(relative.as_posix(), _subject(relative), suffix[1:], bones, motion)
+            yield read_original(path, path.relative_to(folder), rates.get(path.name))
         elif folder == source:
             with (
                 tempfile.TemporaryDirectory() as scratch,
@@ -108,11 +104,13 @@ def _rates(index: Path) -> dict[str, float]:
     return rates
 
 
-def read_original(path: Path) -> Capture:
-    """A BVH or AMC file on our joints."""
-    rig = _rig(path, None)
+def read_original(path: Path, relative: Path | None = None, fps: float | None = None) -> Clip:
+    """A BVH or AMC file on our joints. `relative` is its place in the source, and `fps` overrides its rate."""
+    relative, rig = relative or Path(path.name), _rig(path, fps)
     with files.blaming(path):
-        return retarget.capture(rig)
+        motion = retarget.capture(rig)
+    bones = np.round([node.offset for node in rig.nodes[1:]], 2).tobytes()
+    return Clip(relative.as_posix(), _subject(relative), path.suffix.lower()[1:], bones, motion)
 
 
 def _rig(path: Path, fps: float | None) -> Rig:

@@ -111,7 +111,7 @@ def readers(write):
         "bvh": (ARM, lambda text: bvh.read(write("a.bvh", text)).pose()[0]),
         "asf": (ASF, lambda text: acclaim.read(write("a.asf", text), write("a.amc", AMC)).pose()[0]),
         "amc": (AMC, lambda text: acclaim.read(write("a.asf", ASF), write("a.amc", text)).pose()[0]),
-        "body": (body_bvh(frames=2), lambda text: clips.read_original(write("a.bvh", text)).joints),
+        "body": (body_bvh(frames=2), lambda text: clips.read_original(write("a.bvh", text)).motion.joints),
     }
 
 
@@ -122,7 +122,7 @@ def test_rotations_compose_as_worked_out_by_hand(readers, kind):
 
 
 def test_a_body_lands_on_our_joints(write):
-    joints = clips.read_original(write("a.bvh", body_bvh())).joints
+    joints = clips.read_original(write("a.bvh", body_bvh())).motion.joints
     expected = {
         "pelvis": (0, -2, 0.92),
         "left_ankle": (0.1, -2, 0.08),
@@ -150,14 +150,14 @@ def test_a_body_lands_on_our_joints(write):
     ],
 )
 def test_unit_up_axis_names_and_rate_change_nothing_standing_or_lying(write, form, pitch):
-    clean = clips.read_original(write("a.bvh", body_bvh(pitch=pitch))).joints
+    clean = clips.read_original(write("a.bvh", body_bvh(pitch=pitch))).motion.joints
     np.testing.assert_allclose(
-        clips.read_original(write("a.bvh", body_bvh(pitch=pitch, **form))).joints, clean, atol=1e-5
+        clips.read_original(write("a.bvh", body_bvh(pitch=pitch, **form))).motion.joints, clean, atol=1e-5
     )
 
 
 def test_a_leading_t_pose_is_dropped(write):
-    joints = clips.read_original(write("a.bvh", body_bvh(t_pose=True))).joints
+    joints = clips.read_original(write("a.bvh", body_bvh(t_pose=True))).motion.joints
     np.testing.assert_allclose(joints[:, 0, 1], [-2, -2.04, -2.08], atol=1e-6)
 
 
@@ -246,7 +246,7 @@ def test_a_folder_of_motions_is_split_by_subject(tmp_path):
     ],
 )
 def test_real_files_agree_with_their_packed_clips(shared, file, subject, clip, limit_m):
-    joints = clips.read_original(shared / "samples/mocap" / file).joints
+    joints = clips.read_original(shared / "samples/mocap" / file).motion.joints
     packed = np.load(shared / f"mocap/clips/{subject}.npz")[clip] / 1e3
     gaps = np.linalg.norm(joints - joints[:, :1] - packed + packed[:, :1], axis=-1)
     assert gaps[:, np.unique(skeleton.SIZE_SEGMENTS)].mean() < limit_m
