@@ -22,7 +22,8 @@ def install(extras: str) -> None:
         return
     print(f"Installing into {ENVIRONMENT}; this takes a minute or two.", file=sys.stderr)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    if status := subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extras}"], cwd=ROOT):
+    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--prefer-binary"]
+    if status := subprocess.call([*pip, "--editable", f".{extras}"], cwd=ROOT):
         sys.exit(status)
     stamp.write_bytes(wanted)
 

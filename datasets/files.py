@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from gntcn_jax import errors as faults
 from gntcn_jax.errors import InputError
 
 
@@ -23,13 +24,12 @@ def find(folder: Path, pattern: str) -> list[Path]:
 def blaming(path: Path, *errors: type[Exception]) -> Iterator[None]:
     """Reports what goes wrong in the block as the fault of `path`. `errors` are a parser's own exceptions."""
     malformed: tuple[type[Exception], ...] = (ValueError, IndexError, TypeError, *errors)
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except KeyError as error:
-        raise InputError(f"{path}: lacks {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
-    except malformed as error:
-        raise InputError(f"{path}: not in the expected form ({error})") from None
+    with faults.blaming(path):
+        try:
+            yield
+        except InputError:
+            raise
+        except KeyError as error:
+            raise InputError(f"lacks {error}") from None
+        except malformed as error:
+            raise InputError(f"not in the expected form ({error})") from None

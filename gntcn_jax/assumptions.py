@@ -1,6 +1,5 @@
 """What a result rests on that its input did not tell, in words for the summary, the viewer and the JSON."""
 
-import math
 from collections.abc import Collection
 
 import numpy as np
@@ -37,7 +36,7 @@ def in_words(poses: Poses) -> dict[str, str]:
     """A sentence for "lens", if the camera was not given, and for each of `poses.assumed`."""
     if not len(poses.frame):
         return {}
-    degrees = math.degrees(2 * math.atan(max(poses.image_size) / 2 / poses.camera.fx))
+    degrees = poses.camera.fov_deg(poses.image_size, poses.picture)
     lens = {
         "assumed": f"Distances assume a field of view of {degrees:.0f} degrees; --fov_deg or --intrinsics sets it.",
         "estimated": f"Distances rest on an estimated field of view of {degrees:.0f} degrees; --fov_deg overrides it.",

@@ -10,7 +10,7 @@ from typing import Any
 from gntcn_jax import fingerprints, pipeline, results
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
-from gntcn_jax.formats.video import videos_in
+from gntcn_jax.formats.folders import videos_in
 from gntcn_jax.options import PathLike
 from gntcn_jax.records import Poses
 
@@ -48,9 +48,8 @@ def run_many(videos: Sequence[PathLike], out: PathLike, **options: Any) -> Itera
                     mark.write_text(fingerprints.of(files=[folder / results.POSES]), encoding="ascii")
                 except InputError as error:
                     failed, result = True, error
-                except Exception as error:
-                    cause = error.strerror if isinstance(error, OSError) else repr(error)
-                    failed, result = True, InputError(f"{video}: {cause}")
+                except OSError as error:
+                    failed, result = True, InputError(f"{video}: {error.strerror}")
                 yield Outcome(video, folder, result)
             if not failed:
                 shutil.rmtree(finished)
@@ -72,6 +71,8 @@ def _names(videos: Sequence[Path]) -> dict[Path, str]:
     whole = {Path(os.path.abspath(video)): video for video in videos}  # noqa: PTH100 - a link keeps its own name
     common = os.path.commonpath([path.parent for path in whole]) if whole else ""
     relative = [path.relative_to(common) for path in whole]
+    # The stem of "...mp4" would lead out of the folder, and that of a hidden file could be the workspace's name.
+    relative = [path.with_name(path.name.replace(".", "_")) if path.name[:1] == "." else path for path in relative]
     for names in (
         [path.stem for path in relative],
         [str(path.parent / path.stem) for path in relative],

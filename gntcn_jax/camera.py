@@ -14,6 +14,14 @@ ASSUMED_FOV_DEG = 60.0
 """Across the longer side of the image: between a phone's main camera and a camcorder."""
 SOURCES = ("given", "estimated", "assumed")
 _UNDISTORT_STEPS = 40
+Picture = tuple[int, int, int, int]
+"""Left, top, right and bottom of the part of an image that lies between black bars."""
+
+
+def extent(image_size: Sequence[int], picture: Picture | None) -> tuple[tuple[int, int], tuple[float, float]]:
+    """The size and the centre of the picture, which without bars is the whole image."""
+    left, top, right, bottom = picture or (0, 0, *image_size)
+    return (right - left, bottom - top), ((left + right) / 2, (top + bottom) / 2)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,20 +46,29 @@ class Camera:
             raise InputError(f"the source of the intrinsics is {self.source!r}, not one of {', '.join(SOURCES)}")
 
     @classmethod
-    def from_fov(cls, image_size: Sequence[int], fov_deg: float | None = None) -> "Camera":
-        """A centred camera that sees `fov_deg`, or else `ASSUMED_FOV_DEG`, across the image's longer side."""
+    def from_fov(
+        cls, image_size: Sequence[int], fov_deg: float | None = None, picture: Picture | None = None
+    ) -> "Camera":
+        """A centred camera that sees `fov_deg`, or else `ASSUMED_FOV_DEG`, across the picture's longer side."""
         if fov_deg is not None and not 0 < fov_deg < 180:
             raise InputError(f"fov_deg must lie between 0 and 180, not {fov_deg}")
-        width, height = image_size
-        focal = max(width, height) / 2 / math.tan(math.radians(fov_deg or ASSUMED_FOV_DEG) / 2)
-        return cls(focal, focal, width / 2, height / 2, source="assumed" if fov_deg is None else "given")
+        size, centre = extent(image_size, picture)
+        focal = max(size) / 2 / math.tan(math.radians(max(fov_deg or ASSUMED_FOV_DEG, 1e-9)) / 2)
+        return cls(focal, focal, *centre, source="assumed" if fov_deg is None else "given")
 
     @classmethod
-    def from_35mm(cls, image_size: Sequence[int], focal_mm: float) -> "Camera":
+    def from_35mm(cls, image_size: Sequence[int], focal_mm: float, picture: Picture | None = None) -> "Camera":
         """A centred camera that sees across its diagonal what a lens of `focal_mm` sees on 36 by 24 mm film."""
-        width, height = image_size
-        focal = focal_mm * math.hypot(width, height) / math.hypot(36, 24)
-        return cls(focal, focal, width / 2, height / 2, source="estimated")
+        size, centre = extent(image_size, picture)
+        focal = focal_mm * math.hypot(*size) / math.hypot(36, 24)
+        return cls(focal, focal, *centre, source="estimated")
+
+    def fov_deg(self, image_size: Sequence[int], picture: Picture | None = None) -> float:
+        return math.degrees(2 * math.atan(max(extent(image_size, picture)[0]) / 2 / self.fx))
+
+    def moved(self, right: float, down: float) -> "Camera":
+        """For an image in which everything lies so many pixels further."""
+        return dataclasses.replace(self, cx=self.cx + right, cy=self.cy + down)
 
     @property
     def intrinsics(self) -> Float[np.ndarray, "4"]:
@@ -87,7 +104,7 @@ class Camera:
 
 
 def look_at(direction: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 3 3"]:
-    """The smallest rotation that takes a forward `direction` to the z axis."""
+    """The smallest rotation that takes a forward `direction` to the z axis: `geometry.swing`, in closed form."""
     x, y, z = np.moveaxis(direction / np.linalg.norm(direction, axis=-1, keepdims=True), -1, 0)
     k = 1 / (1 + z)
     rows = [1 - k * x * x, -k * x * y, -x, -k * x * y, 1 - k * y * y, -y, x, y, z]

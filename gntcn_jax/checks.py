@@ -6,13 +6,13 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
+from gntcn_jax.clock import FPS_RANGE
 from gntcn_jax.errors import InputError
 
 MAX_IMAGE_SIDE = 32_768
 MAX_PEOPLE = 256
 MAX_HIDDEN_ROWS = 1_000_000
 MAX_FRAME_GAP_S = 3_600.0
-MAX_USUAL_GAP_S = 4.0  # milliseconds exceed this at up to 250 frames a second
 
 
 def array(name: str, value: ArrayLike, shape: tuple[int | None, ...], dtype: Any, *, finite: bool = True) -> np.ndarray:
@@ -60,6 +60,13 @@ def image_size(value: ArrayLike) -> tuple[int, int]:
     return width, height
 
 
+def picture(value: ArrayLike, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    left, top, right, bottom = array("picture", value, (4,), np.int64).tolist()
+    if not (0 <= left < right <= size[0] and 0 <= top < bottom <= size[1]):
+        raise InputError("picture must be the left, top, right and bottom of a part of the image")
+    return left, top, right, bottom
+
+
 def timestamps(value: ArrayLike) -> Float[np.ndarray, "t"]:
     seconds = array("timestamps", value, (None,), np.float64)
     steps = np.diff(seconds)
@@ -67,8 +74,8 @@ def timestamps(value: ArrayLike) -> Float[np.ndarray, "t"]:
         raise InputError(f"timestamps must increase, but do not after frame {np.argmax(steps <= 0)}")
     if (steps > MAX_FRAME_GAP_S).any():
         raise InputError(f"timestamps jump by {steps.max():g} s; the limit is {MAX_FRAME_GAP_S:g} s between frames")
-    if len(steps) and np.median(steps) > MAX_USUAL_GAP_S:
-        raise InputError(f"timestamps are in seconds, yet most frames are over {MAX_USUAL_GAP_S:g} s apart")
+    if len(steps) and not FPS_RANGE[0] * 0.99 < 1 / (usual := np.median(steps)) < FPS_RANGE[1] * 1.01:
+        raise InputError(f"timestamps are in seconds, yet most frames are {usual:.3g} s apart")
     return seconds
 
 

@@ -4,13 +4,14 @@ import dataclasses
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
-from gntcn_jax.camera import Camera
+from gntcn_jax import consistency
+from gntcn_jax.camera import Camera, Picture
 from gntcn_jax.errors import InputError
 
 PathLike = str | os.PathLike[str]
 HEIGHT_RANGE_M = (0.3, 3.0)
-_SHORTEST_FOCAL = 0.04  # in image sizes: a field of view over 170 degrees
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -18,7 +19,7 @@ class Options:
     intrinsics: Sequence[float] | None = None
     """fx, fy, cx, cy in pixels of the image as displayed."""
     fov_deg: float | None = None
-    """The field of view across the image's longer side, in place of `intrinsics`."""
+    """The field of view across the longer side of the picture, without any black bars, in place of `intrinsics`."""
     distortion: Sequence[float] = ()
     """OpenCV's k1, k2, p1, p2[, k3[, k4, k5, k6]]."""
     height_m: float | Mapping[int, float] | None = None
@@ -46,18 +47,26 @@ class Options:
             if height is not None and not low <= height <= high:
                 raise InputError(f"height_m is in metres, from {low:g} to {high:g}, so {height:g} cannot be right")
 
-    def camera(self, image_size: tuple[int, int], stored: Camera | None = None) -> Camera:
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """Also from switches as the command spells them: `norender=True` is `render=False`."""
+        for name in ("fusion", "refine", "render"):
+            if options.pop(f"no{name}", False):
+                options[name] = False
+        return cls(**options)
+
+    def camera(self, image_size: tuple[int, int], picture: Picture | None, stored: Camera | None) -> Camera:
         """The camera that the options give; else `stored`; else an assumed one."""
+        distortion = tuple(map(float, self.distortion))
         if self.intrinsics is not None:
             fx, fy, cx, cy = map(float, self.intrinsics)
-            camera = Camera(fx, fy, cx, cy)
-            if min(fx, fy) < _SHORTEST_FOCAL * max(image_size):
-                raise InputError(f"intrinsics are in pixels, so {min(fx, fy):g} is no focal length for {image_size}")
+            camera = Camera(fx, fy, cx, cy, distortion)
         elif self.fov_deg is None and stored is not None:
-            return stored
+            camera = stored
         else:
-            camera = Camera.from_fov(image_size, self.fov_deg)
-        return dataclasses.replace(camera, distortion=tuple(map(float, self.distortion)))
+            camera = dataclasses.replace(Camera.from_fov(image_size, self.fov_deg, picture), distortion=distortion)
+        consistency.check_camera(camera, image_size, picture)
+        return camera
 
     def heights(self, tracks: Sequence[int], *, strict: bool) -> dict[int, float]:
         """The heights of those of `tracks` that have one. A height for another track is an error only if `strict`."""

@@ -9,10 +9,13 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gntcn_jax import assumptions, fingerprints, lifting, refinement, results, scene, tracking
+import numpy as np
+
+from gntcn_jax import assumptions, consistency, fingerprints, lifting, refinement, results, scene, tracking
 from gntcn_jax.body import smpl
 from gntcn_jax.camera import Camera
 from gntcn_jax.detection import journal, rotation
+from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz, sources
 from gntcn_jax.models import weights as weight_files
 from gntcn_jax.options import Options, PathLike
@@ -52,7 +55,7 @@ class Runner:
         **options: Any,
     ) -> None:
         self._span, self._detector, self._model_dir = {"start": start, "end": end, "fps": fps}, detector, model_dir
-        self.settings = Options(**options)
+        self.settings = Options.of(**options)
         self._weights = _load(self.settings)
 
     @functools.cached_property
@@ -67,8 +70,8 @@ class Runner:
         from gntcn_jax.formats.video import open_video
 
         settings, clip = self.settings, open_video(Path(video), **self._span)
-        camera = settings.camera(clip.image_size, clip.camera)
-        job = fingerprints.of(self._span, camera, self._detector, files=clip.images or [clip.path])
+        camera = settings.camera(clip.image_size, clip.picture, clip.camera)
+        job = fingerprints.of(self._span, camera, self._detector, files=list(clip.images) or [clip.path])
         resumable = out is not None and isinstance(self._detector, str)  # the code of the user's own may have changed
         with contextlib.ExitStack() as stack:
             folder = stack.enter_context(_staged(out, (results.KEYPOINTS, *_DERIVED), settings, video))
@@ -99,18 +102,39 @@ def lift(
     `skeleton`, `image_size` and `fps` are for files that do not say. `video` supplies the last two, and gets an
     overlay. The rest is as in `run`.
     """
-    settings = Options(**options)
+    settings = Options.of(**options)
     source = None if isinstance(keypoints, Keypoints) else Path(keypoints)
     keypoints, clip = sources.keypoints_and_video(keypoints, video, skeleton=skeleton, image_size=image_size, fps=fps)
     known = keypoints.camera or (clip.camera if clip else None)
-    camera, weights = settings.camera(keypoints.image_size, known), _load(settings)
-    keypoints = rotation.for_camera(keypoints, camera)
-    with _staged(out, _DERIVED, settings, source, video) as folder:
-        poses = reconstruct(keypoints, weights, settings)
+    camera, weights = settings.camera(keypoints.image_size, keypoints.picture, known), _load(settings)
+    stored = None if out is None else Path(out) / results.KEYPOINTS
+    again = stored is not None and stored.is_file() and _holds(stored, keypoints)
+    names: tuple[str, ...] = (
+        _DERIVED if again or stored is None or not stored.exists() else (results.KEYPOINTS, *_DERIVED)
+    )
+    # Without the video, the old overlay has the only copy of its pictures.
+    pictures = stored.with_name(results.OVERLAY) if stored and again and clip is None else None
+    pictures = pictures if pictures and pictures.is_file() else None
+    if pictures and not settings.render:
+        names = (results.POSES, results.VIEWER)
+        _log.warning(f"{pictures} stays, and shows the earlier poses until you lift again without --norender")
+    with _staged(out, names, settings, source, video) as folder:
+        if folder and results.KEYPOINTS in names:
+            npz.write_keypoints(keypoints, folder / results.KEYPOINTS)
+        poses = reconstruct(rotation.for_camera(keypoints, camera), weights, settings)
         del keypoints  # hours take gigabytes
         if folder:
-            _write(poses, folder, clip, source.name if source else "poses", settings)
+            _write(poses, folder, clip or pictures, source.name if source else "poses", settings)
     return poses
+
+
+def _holds(stored: Path, keypoints: Keypoints) -> bool:
+    """Whether a file has these very detections."""
+    try:
+        theirs = consistency.checked(npz.read_keypoints(stored))
+    except InputError:
+        return False
+    return np.array_equal(theirs.frame, keypoints.frame) and np.array_equal(theirs.keypoints, keypoints.keypoints)
 
 
 def _load(settings: Options) -> weight_files.Weights:
@@ -152,11 +176,13 @@ def reconstruct(keypoints: Keypoints, weights: weight_files.Weights, options: Op
     return poses.replace(assumed=assumptions.of(poses, measured=heights, solved=options.refine))
 
 
-def _write(poses: Poses, folder: Path, clip: "Video | None", title: str, settings: Options) -> None:
+def _write(poses: Poses, folder: Path, pictures: "Video | Path | None", title: str, settings: Options) -> None:
+    """`pictures` is the video, or an earlier overlay of the same keypoints."""
     npz.write_poses(poses, folder / results.POSES)
     if settings.render:
         from gntcn_jax.rendering import overlay, viewer
 
-        if clip:
-            overlay.write_overlay(clip, poses, folder / results.OVERLAY)
-        viewer.write_viewer(poses, folder / results.VIEWER, title=title, video_name=results.OVERLAY if clip else None)
+        if pictures:
+            overlay.write_overlay(pictures, poses, folder / results.OVERLAY)
+        name = results.OVERLAY if pictures else None
+        viewer.write_viewer(poses, folder / results.VIEWER, title=title, video_name=name)

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int
 from gntcn_jax import checks, skeleton
 from gntcn_jax.body import HUMAN, anatomy
 from gntcn_jax.body.limbs import PELVIS
-from gntcn_jax.camera import Camera
+from gntcn_jax.camera import Camera, Picture
 from gntcn_jax.errors import InputError
 from gntcn_jax.skeleton import Skeleton
 
@@ -24,6 +24,7 @@ class _Rows:
 
     image_size: tuple[int, int]
     """Width and height in pixels, as displayed."""
+    picture: Picture | None = None
     timestamps: Float[np.ndarray, "t"]
     """Seconds, one per frame of the video, also for frames with nobody."""
     frame: Int[np.ndarray, "n"]
@@ -37,6 +38,8 @@ class _Rows:
 
     def __post_init__(self) -> None:
         self._set(image_size=checks.image_size(self.image_size), timestamps=checks.timestamps(self.timestamps))
+        if self.picture is not None:
+            self._set(picture=checks.picture(self.picture, self.image_size))
         self._set(frame=checks.frame(self.frame, len(self.timestamps)))
         self._check_optional("camera_rotation", (len(self.timestamps), 3, 3), np.float64)
         self._check_optional("camera_zoom", (len(self.timestamps),), np.float64)

@@ -1,6 +1,7 @@
 """The output folder: it receives all of a run's results, or none. Work in progress lies in a hidden folder in it."""
 
 import contextlib
+import logging
 import os
 import shutil
 from collections.abc import Iterator, Sequence
@@ -58,8 +59,9 @@ def staged(out: Path, names: Sequence[str], *, overwrite: bool, inputs: Sequence
             for name in names:
                 if (drafts / name).exists():
                     (drafts / name).replace(out / name)
-                else:
-                    (out / name).unlink(missing_ok=True)
+                elif os.path.lexists(out / name):
+                    logging.getLogger(__name__).warning(f"{out / name} showed an earlier result, and is removed")
+                    (out / name).unlink()
             moving.unlink()
         finally:
             shutil.rmtree(drafts, ignore_errors=True)

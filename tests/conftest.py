@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ SHARED = Path(__file__).parents[2] / "shared"
 # Compiling is most of the suite's time. Tests, and the processes that they start, share what was compiled.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "compiled"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+
+if sys.platform == "win32":  # Grain and array_record, which hold and read the training data, have no builds for it
+    collect_ignore = ["datasets", "experiments", "stored", "training"]
 
 
 def pytest_runtest_setup(item):

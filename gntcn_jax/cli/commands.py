@@ -20,7 +20,7 @@ def demo(*, out: str = DEMO_FOLDER, **options: Any) -> str:
 
 
 def run(*videos: str, out: str, **options: Any) -> str:
-    from gntcn_jax.formats.video import videos_in
+    from gntcn_jax.formats.folders import videos_in
 
     _keep_compiled_code()
     if len(videos) == 1 and not videos_in(Path(videos[0])):

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
-from gntcn_jax.formats.video_decoding import Image
+from gntcn_jax.formats.display import Image
 
 _LUMA_BINS = np.array([10.0, 30, 60, 105, 165, 240])
 """Closer in the dark, where most clothes are."""

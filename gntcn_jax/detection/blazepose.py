@@ -13,7 +13,7 @@ from gntcn_jax import skeleton, threads
 from gntcn_jax.detection import boxes, crops, detr, downloads
 from gntcn_jax.detection.crops import Crop, CroppedSighting, Silhouette
 from gntcn_jax.detection.detector import Box, Sighting
-from gntcn_jax.formats.video_decoding import Image
+from gntcn_jax.formats.display import Image
 
 _LAYOUT = "mediapipe33"
 _OUTPUTS = ("Identity", "Identity_1", "Identity_2", "Identity_3")

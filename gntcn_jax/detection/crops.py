@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from gntcn_jax.detection.detector import Sighting
-from gntcn_jax.formats.video_decoding import Image
+from gntcn_jax.formats.display import Image
 
 SIDE = 256
 _RADII = 2.25

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, UInt8
 
 from gntcn_jax import compiled
 from gntcn_jax.detection import boxes, downloads
-from gntcn_jax.formats.video_decoding import Image
+from gntcn_jax.formats.display import Image
 
 Weights = Mapping[str, Array]
 

@@ -15,6 +15,7 @@ from gntcn_jax import cache
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
 
+_QUOTED = 600  # characters; a fault of the network comes first, and what follows from it last
 _log = logging.getLogger(__name__)
 
 
@@ -43,10 +44,11 @@ def _from_wheel(name: str, sha256: str, *, requirement: str, member: str) -> Ass
     def download(scratch: Path) -> Path:
         # pip honours the user's index settings. The platform is fixed because the wheel is only unzipped, never run.
         pip = [sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "--no-input"]
+        pip += ["--disable-pip-version-check", "--retries=1"]
         target = ["--platform=manylinux_2_28_x86_64", "--python-version=3.11", f"--dest={scratch}"]
         done = subprocess.run([*pip, *target, requirement], capture_output=True, text=True, errors="replace")
         if done.returncode:
-            raise OSError(f"pip says: {done.stderr.strip().rpartition(chr(10))[2]}")
+            raise OSError(f"pip says: {' '.join(done.stderr.split())[:_QUOTED]}")
         with zipfile.ZipFile(next(scratch.glob("*.whl"))) as wheel:
             return Path(wheel.extract(member, scratch))
 

@@ -10,7 +10,7 @@ from jaxtyping import Float, UInt8
 from gntcn_jax import checks, skeleton
 from gntcn_jax.detection import appearance, boxes
 from gntcn_jax.detection.detector import Box, Sighting
-from gntcn_jax.formats.video_decoding import Image
+from gntcn_jax.formats.display import Image
 
 _GREY_SIDE = 480
 _MIN_JOINTS = 3

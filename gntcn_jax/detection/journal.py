@@ -21,14 +21,10 @@ _log = logging.getLogger(__name__)
 
 @contextlib.contextmanager
 def kept(workspace: Path, job: str) -> Iterator["Journal"]:
-    """A journal that outlasts an interruption or a full disk, but neither success nor bad input."""
+    """A journal that outlasts an interruption, a full disk or a refusal, but not success."""
     folder = workspace / "detection"
     try:
         yield Journal(folder, job)
-    except InputError:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-    else:
         shutil.rmtree(folder, ignore_errors=True)
     finally:
         with contextlib.suppress(OSError):

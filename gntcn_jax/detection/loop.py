@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from gntcn_jax import progress, threads
-from gntcn_jax.camera import Camera
+from gntcn_jax.camera import Camera, extent
 from gntcn_jax.detection import background, choice, crops, cuts, focal, following, key_frames, rotation
 from gntcn_jax.detection.detector import Detector, Sighting
 from gntcn_jax.detection.frames import Frame, Person
@@ -64,9 +64,18 @@ def detect(
     """
     if isinstance(detector, str):
         detector = choice.build(detector, model_dir)
-    rows = Rows(bytearray(), bytearray())
+    left, top, *_ = video.picture or (0, 0)
+    inner = _detect(video, camera.moved(-left, -top), detector, journal)
+    assert inner.camera is not None
+    pixels, camera = inner.keypoints + np.array([left, top], np.float32), inner.camera.moved(left, top)
+    return inner.replace(image_size=video.image_size, picture=video.picture, keypoints=pixels, camera=camera)
+
+
+def _detect(video: Video, camera: Camera, detector: Detector, journal: Journal | None) -> Keypoints:
+    """Within the picture, as if there were no bars."""
+    rows, (size, _) = Rows(bytearray(), bytearray()), extent(video.image_size, video.picture)
     saved = journal and journal.restore(_SAVED_CLASSES, rows)
-    shot, held = saved or (_Shot(0, background.Background(camera, video.image_size), Numbering()), [])
+    shot, held = saved or (_Shot(0, background.Background(camera, size), Numbering()), [])
     if held is not None:
         if seen := rows.frame_count + len(held):
             _log.warning(f"{video.path}: carrying on after frame {seen}")
@@ -83,7 +92,7 @@ def detect(
                 if cut:
                     loop.end_shot()
                     numbering = Numbering(loop.shot.numbering.used)
-                    loop.shot = _Shot(loop.shot.number + 1, background.Background(camera, video.image_size), numbering)
+                    loop.shot = _Shot(loop.shot.number + 1, background.Background(camera, size), numbering)
                 loop.add(frame)
                 if journal and journal.due:
                     loop.wait()
@@ -92,16 +101,16 @@ def detect(
         shot = loop.shot
         if journal:
             journal.save((shot, None), rows)
-    keypoints = rows.keypoints(detector.skeleton, camera, video.image_size)
+    keypoints = rows.keypoints(detector.skeleton, camera, size)
     if camera.source == "assumed" and shot.number == 0:  # other shots may have other lenses
-        return rotation.for_camera(keypoints, shot.background.lens.camera(video.image_size) or camera)
+        return rotation.for_camera(keypoints, shot.background.lens.camera(size) or camera)
     return keypoints
 
 
 def _frames(video: Video, first: int) -> Generator[tuple[bool, Frame]]:
     """The frames from number `first` on, each with whether a cut comes before it."""
-    start = max(first - cuts.CONTEXT_FRAMES, 0)
-    flagged = cuts.flagged(Frame(*timed) for timed in video.frames(skip=start))
+    start, (left, top, right, bottom) = max(first - cuts.CONTEXT_FRAMES, 0), video.picture or (0, 0, *video.image_size)
+    flagged = cuts.flagged(Frame(seconds, image[top:bottom, left:right]) for seconds, image in video.frames(skip=start))
     lead = np.clip(_DECODED_AHEAD_BYTES // (3 * np.prod(video.image_size)), 1, _DECODED_AHEAD)
     return threads.ahead(itertools.islice(flagged, first - start, None), int(lead))
 

@@ -61,6 +61,7 @@ class Rows(NamedTuple):
             image_size=image_size,
             timestamps=frames["seconds"].copy(),
             skeleton=layout,
+            picture=None,
             camera=camera,
             camera_rotation=None if (frames["rotation"] == np.eye(3)).all() else frames["rotation"].copy(),
             camera_zoom=None if (frames["zoom"] == 1).all() else frames["zoom"].copy(),

@@ -12,7 +12,7 @@ import numpy as np
 from gntcn_jax.detection import detr, downloads
 from gntcn_jax.detection.detector import Box, Sighting
 from gntcn_jax.errors import InputError
-from gntcn_jax.formats.video_decoding import Image
+from gntcn_jax.formats.display import Image
 
 _SCORES, _CONFIDENCES = (0.0, 0.3, 0.9), (0.0, 0.5, 1.0)
 """0.3 is the score under which MMPose hides a joint."""

@@ -1,20 +1,16 @@
-"""Decoding one file with PyAV: its frames in order, their times, and their pixels as a player shows them."""
+"""Decoding one file with PyAV: its frames in order, and their times."""
 
 import contextlib
 import dataclasses
-import functools
 import typing
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import av
-import numpy as np
-from jaxtyping import UInt8
 
-from gntcn_jax import checks
+from gntcn_jax import checks, threads
 from gntcn_jax.errors import InputError
-
-Image = UInt8[np.ndarray, "height width 3"]
+from gntcn_jax.formats.display import Timed
 
 # Only containers that hold their own pixels: FFmpeg would also follow playlists, and draw a text file as a video.
 _FORMATS = (
@@ -24,44 +20,45 @@ _FORMATS = (
 _INDEXED_FORMATS = ("mov", "matroska")
 _FALLBACK_FPS = 25
 MAX_PIXELS = 120_000_000
-_FOCAL_TAGS = ("FocalLengthIn35mmFilm", "com.apple.quicktime.camera.focal_length.35mm_equivalent")
-_FOCAL_RANGE_MM = (10, 2000)
 _CLOCK_RESET_S = (-1.0, 3_600.0)
 """A step of the clock outside this range is a splice of two recordings, not time that passed."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Header:
-    """What a file says of itself. Only `image_size` comes from a decoded frame and can be relied on."""
+    """What a file says of itself, which may be wrong, and its first frame."""
 
-    image_size: tuple[int, int]
+    first: av.VideoFrame
+    pixel_aspect: float
+    transfer: int
     fps: float
     duration: float | None
-    focal_35mm: float | None
+    metadata: dict[str, str]
+    track_id: int
 
 
 def read_header(path: Path) -> Header:
     with _opened(path) as stream:
-        height, width, _ = _displayed(frame := _first_frame(path, stream), stream).shape
-        return Header((width, height), _fps(stream), _duration(stream), _focal_35mm(frame, stream))
+        first, metadata = _first_frame(path, stream), stream.container.metadata | stream.metadata
+        aspect, transfer = float(stream.sample_aspect_ratio or 1), stream.codec_context.color_trc
+        return Header(first, aspect, transfer, _fps(stream), _duration(stream), metadata, stream.id)
 
 
-def read_image(path: Path) -> Image:
-    """The first picture in a file."""
+def stored_size(path: Path) -> tuple[int, int]:
     with _opened(path) as stream:
-        return _displayed(_first_frame(path, stream), stream)
+        return stream.width, stream.height
 
 
-def read_frames(
-    path: Path, *, start: float, warn: Callable[[str], None]
-) -> Iterator[tuple[float, Callable[[], Image]]]:
-    """Yields seconds since the file's first frame, and a function that gives the pixels. May begin before `start`."""
+def read_frames(path: Path, *, start: float, warn: Callable[[str], None]) -> Iterator[Timed]:
+    """Yields each frame with the seconds since the file's first. May begin before `start`."""
     with _opened(path) as stream:
         faults: list[str] = []
         step, stop, tick = 1 / _fps(stream), 0.0, float(stream.time_base or 0)
         for seconds, frame in _timed(_decoded(stream, faults), stream, _seek(path, stream, start)):
             stop = seconds + max(step, frame.duration * tick)
-            yield seconds, functools.partial(_displayed, frame, stream)
+            if frame.is_corrupt:
+                faults.append(f"the picture at {seconds:.2f} s is patched up")
+            yield seconds, frame
         if (duration := _duration(stream)) and stop < duration - max(0.25, 3 * step):
             faults.append(f"it states {duration:.2f} s")
         if faults:
@@ -74,17 +71,21 @@ def _seek(path: Path, stream: av.VideoStream, start: float) -> float | None:
     """Skips to a key frame before `start` where an index allows, and then gives the clock of the first frame."""
     if start == 0 or not stream.time_base or not stream.container.format.name.startswith(_INDEXED_FORMATS):
         return None
-    origin = _clock(_first_frame(path, stream), stream) or 0.0
+    origin, earlier = _clock(_first_frame(path, stream), stream) or 0.0, 0.0
     try:
-        _container(stream).seek(int(min((origin + start) / stream.time_base, 2**53)), stream=stream)
+        while True:  # in an open GOP, frames shown just before a key frame are stored after it, and need the one before
+            target = int(min((origin + max(start - earlier, 0)) / stream.time_base, 2**53))
+            _container(stream).seek(target, stream=stream)
+            first = next(_decoded(stream, []), None)
+            _container(stream).seek(target, stream=stream)
+            if earlier >= start or first is None or (_clock(first, stream) or 0.0) <= origin + start:
+                return origin
+            earlier = 2 * earlier + 1
     except av.FFmpegError as error:
         raise InputError(f"{path}: cannot skip to {start:g} s ({error.strerror})") from None
-    return origin
 
 
-def _timed(
-    frames: Iterator[av.VideoFrame], stream: av.VideoStream, origin: float | None
-) -> Iterator[tuple[float, av.VideoFrame]]:
+def _timed(frames: Iterator[av.VideoFrame], stream: av.VideoStream, origin: float | None) -> Iterator[Timed]:
     """Seconds since `origin`, or else since the first frame, made to increase where the clock fails to."""
     seconds, step = None, 1 / _fps(stream)
     for frame in frames:
@@ -107,13 +108,14 @@ def _opened(path: Path) -> Iterator[av.VideoStream]:
     # FFmpeg gets an open file and no protocols, so neither a name nor the content can make it open anything else.
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
     limit = {"max_pixels": str(MAX_PIXELS)}  # decoders then refuse a picture before they allocate it
+    probing = limit if av.library_versions["libavformat"] >= (62, 12) else {}  # older PyAVs crash on them in FLV
     with contextlib.ExitStack() as stack:
         try:
             file = stack.enter_context(path.open("rb"))
             if not file.peek(1):
                 raise InputError(f"{path}: the file is empty")
             container = stack.enter_context(
-                av.open(file, "r", options=limit, container_options=options, metadata_errors="replace")
+                av.open(file, "r", options=probing, container_options=options, metadata_errors="replace")
             )
         except av.FFmpegError:
             raise InputError(f"{path}: not a video or an image, or cut short before its index") from None
@@ -133,7 +135,9 @@ def _opened(path: Path) -> Iterator[av.VideoStream]:
         size = round(stream.width * (stream.sample_aspect_ratio or 1)), stream.height
         if size[0] * size[1] > MAX_PIXELS or max(size) > checks.MAX_IMAGE_SIDE:
             raise InputError(f"{path}: is {size[0]}x{size[1]}; the limits are {_size_limits()}")
-        stream.codec_context.options = limit
+        # Threads on slices would neither mend a damaged picture nor say so.
+        stream.codec_context.options, stream.codec_context.thread_type = limit, "FRAME"
+        stream.codec_context.thread_count = max(threads.count() // 2, 1)
         yield stream
 
 
@@ -174,7 +178,8 @@ def _clock(frame: av.VideoFrame, stream: av.VideoStream) -> float | None:
 
 
 def _fps(stream: av.VideoStream) -> float:
-    return float(stream.guessed_rate or stream.average_rate or _FALLBACK_FPS)
+    """Where the rate varies, FFmpeg guesses that of the clock's ticks; where frames are fields, it counts those."""
+    return float(min(filter(None, (stream.guessed_rate, stream.average_rate)), default=_FALLBACK_FPS))
 
 
 def _duration(stream: av.VideoStream) -> float | None:
@@ -186,26 +191,3 @@ def _duration(stream: av.VideoStream) -> float | None:
         hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
         return 3600 * hours + 60 * minutes + seconds - float((stream.start_time or 0) * (stream.time_base or 0))
     return None
-
-
-def _focal_35mm(frame: av.VideoFrame, stream: av.VideoStream) -> float | None:
-    """From EXIF, or Apple's tag. Cameras write 0 for unknown."""
-    for name, value in (stream.container.metadata | stream.metadata | frame.metadata).items():
-        if any(tag in name for tag in _FOCAL_TAGS):
-            with contextlib.suppress(ValueError):
-                if _FOCAL_RANGE_MM[0] <= (focal := float(value)) <= _FOCAL_RANGE_MM[1]:
-                    return focal
-    return None
-
-
-def _displayed(frame: av.VideoFrame, stream: av.VideoStream) -> Image:
-    """RGB with square pixels, turned and flipped as the display matrix (or the EXIF orientation) asks."""
-    width = max(1, round(frame.width * (stream.sample_aspect_ratio or 1)))
-    image = frame.to_ndarray(format="rgb24", width=width, height=frame.height, threads=1)
-    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:
-        # The stored pixel (p, q) is shown at (a p + c q, b p + d q): libavutil/display.h.
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        if abs(b) > abs(a):
-            image, a, d = image.swapaxes(0, 1), c, b
-        image = image[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
-    return np.ascontiguousarray(image, np.uint8)

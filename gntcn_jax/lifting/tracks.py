@@ -83,7 +83,7 @@ def lift(
         **columns,  # type: ignore[arg-type]
         **{
             name: getattr(keypoints, name)
-            for name in ("image_size", "timestamps", "camera_rotation", "camera_zoom", "shot")
+            for name in ("image_size", "picture", "timestamps", "camera_rotation", "camera_zoom", "shot")
         },
     )
 

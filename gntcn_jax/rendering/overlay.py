@@ -13,7 +13,7 @@ from gntcn_jax import progress
 from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
-from gntcn_jax.formats.video import Video
+from gntcn_jax.formats.video import Video, open_video
 from gntcn_jax.records import Poses
 from gntcn_jax.rendering import drawing, figure
 from gntcn_jax.rendering.colours import track_colours
@@ -43,8 +43,11 @@ def picture_size(image_size: tuple[int, int]) -> tuple[int, int]:
     return 2 * max(1, round(width * scale / 2)), 2 * max(1, round(height * scale / 2))
 
 
-def write_overlay(video: Video, poses: Poses, path: Path) -> None:
-    """Writes H.264 that browsers play, a frame at a time. It starts at 0 and keeps the spacing of the timestamps."""
+def write_overlay(video: Video | Path, poses: Poses, path: Path) -> None:
+    """Writes H.264 that browsers play, a frame at a time. It starts at 0 and keeps the spacing of the timestamps.
+
+    A path in place of the video names an earlier overlay of the same keypoints. Only its 3D view is drawn anew.
+    """
     ticks = np.round((poses.timestamps - poses.timestamps[0]) / float(_TICK)).astype(np.int64)
     steps = np.maximum(np.diff(ticks), 1)
     last = np.median(steps[-3:]) if len(steps) else _STILL_IMAGE_S / _TICK
@@ -64,7 +67,7 @@ def image_points(poses: Poses, rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, 
     return pixels
 
 
-def _images(video: Video, poses: Poses) -> Iterator[drawing.Image]:
+def _images(source: Video | Path, poses: Poses) -> Iterator[drawing.Image]:
     width, height = picture_size(poses.image_size)
     side = max(height, SMALLEST_HEIGHT)
     stage, colours, strokes = Stage(poses, side), track_colours(poses), figure.of(poses.skeleton)
@@ -72,13 +75,14 @@ def _images(video: Video, poses: Poses) -> Iterator[drawing.Image]:
     far_to_near = np.lexsort((-poses.joints[:, PELVIS, 2], poses.frame))
     starts = np.searchsorted(poses.frame[far_to_near], np.arange(len(poses.timestamps) + 1))
     canvas = np.full((side, width + side, 3), drawing.DARK, np.uint8)
-    pictures = (rgb for _, rgb in video.frames())
+    video, redrawn = (open_video(source), True) if isinstance(source, Path) else (source, False)
+    pictures = (rgb[:height, :width] if redrawn else rgb for _, rgb in video.frames())
     for frame in range(len(poses.timestamps)):
         if (rgb := next(pictures, None)) is None:
             raise InputError(f"{video.path}: has {frame} frames, but the poses have {len(poses.timestamps)}")
         rows = far_to_near[starts[frame] : starts[frame + 1]]
         picture = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA if scale[0] < 0.5 else cv2.INTER_LINEAR)
-        for row, pixels in zip(rows, image_points(poses, rows) * scale, strict=True):
+        for row, pixels in () if redrawn else zip(rows, image_points(poses, rows) * scale, strict=True):
             track = poses.track_id[row]
             drawing.person(picture, strokes, pixels, poses.confidence[row] > 0, colours[track], str(track))
         canvas[:height, :width], canvas[:, width:] = picture, stage.draw(frame, rows)

@@ -8,12 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gntcn_jax import results
+import gntcn_jax
+from gntcn_jax import assumptions, pipeline, results
 from gntcn_jax.cli import commands
 from gntcn_jax.cli.main import main
 from gntcn_jax.detection import choice, journal
+from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
-from tests import clips
+from gntcn_jax.formats.video import open_video
+from tests import clips, synthetic
 from tests.rectangles import BLUE, RED, Rectangles, picture
 
 FLAGS = ["--norefine", "--norender"]
@@ -182,3 +185,48 @@ def test_videos_of_one_name_get_folders_of_their_own():
         "out/left/take/poses.npz",
         "out/right/take/poses.npz",
     ]
+
+
+def test_a_name_of_dots_stays_inside_out():
+    clips.write(Path("a.mkv"), IMAGES[:2], fps=10).rename("...mkv")
+    assert run(["run", "...mkv", "clip.mkv", "--out=out", "--end=0.2", *FLAGS])[0] == 0
+    assert names() == ["___mkv", "clip"]
+
+
+def test_a_bug_of_ours_is_not_blamed_on_the_video(monkeypatch):
+    monkeypatch.setattr(Counting, "find", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run(["run", "clip.mkv", "absent.mp4", "--out=out", *FLAGS])
+
+
+def test_detection_outlasts_a_refusal_that_comes_after_it(monkeypatch):
+    def refuse(*arguments, **options):
+        raise InputError("too long")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "reconstruct", refuse)
+        assert run()[0] == 2
+    assert run() == (0, 0)
+
+
+def test_lifting_again_keeps_the_overlays_pictures_and_never_another_clips_keypoints(caplog):
+    def picture():
+        return next(open_video("out/overlay.mp4").frames())[1][:, :800].astype(int)
+
+    assert run(["run", "clip.mkv", "--out=out", "--norefine", "--end=1"])[0] == 0
+    before, stored = picture(), Path("out/keypoints.npz").read_bytes()
+    assert main(["lift", "out", "--out=out", "--overwrite", "--norefine", "--height_m=1.9"]) == 0
+    assert np.abs(picture() - before).mean() < 3
+    assert Path("out/keypoints.npz").read_bytes() == stored
+
+    npz.write_keypoints(synthetic.keypoints(synthetic.walk(5)), Path("other.npz"))
+    assert main(["lift", "other.npz", "--out=out", "--overwrite", "--norefine"]) == 0
+    assert len(npz.read_keypoints("out/keypoints.npz").frame) == 5
+    assert "overlay.mp4 showed an earlier result, and is removed" in caplog.text
+
+
+def test_black_bars_change_nothing():
+    clips.write(Path("bars.mkv"), [np.pad(image, ((0, 0), (60, 60), (0, 0))) for image in IMAGES[:10]], fps=10)
+    plain, barred = (gntcn_jax.run(name, end=1, norefine=True) for name in ("clip.mkv", "bars.mkv"))
+    np.testing.assert_allclose(barred.joints, plain.joints, atol=0.02)
+    assert assumptions.in_words(barred) == assumptions.in_words(plain)

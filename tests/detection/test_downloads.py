@@ -73,3 +73,5 @@ def test_a_file_is_taken_from_a_wheel_where_pip_is_told_to_look(tmp_path, monkey
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     asset = downloads._from_wheel("model.bin", SHA256, requirement="sample==1.0", member="sample/model.bin")
     assert downloads.fetch(asset, tmp_path / "models").read_bytes() == CONTENT
+    with pytest.raises(InputError, match="Could not find a version that satisfies the requirement sample==2"):
+        downloads.fetch(downloads._from_wheel("other.bin", SHA256, requirement="sample==2", member="a"), tmp_path)

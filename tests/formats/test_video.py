@@ -145,7 +145,7 @@ def test_images_of_different_sizes_are_refused(tmp_path):
     cv2.imwrite(str(tmp_path / "1.png"), PICTURE)
     cv2.imwrite(str(tmp_path / "2.png"), PICTURE[:40])
     with pytest.raises(InputError, match=r"2\.png: is 64x40"):
-        list(open_video(tmp_path, fps=10).frames())
+        open_video(tmp_path, fps=10)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp", ".tif", ".webp"])
@@ -213,7 +213,8 @@ def test_a_pipe_is_refused_rather_than_waited_for(tmp_path):
         ({"start": 60}, "no frame from 60 s"),
         ({"start": 1e300}, "no frame from"),
         ({"fps": 0}, "positive"),
-        ({"fps": 25}, "fps is for images"),
+        ({"fps": 0.2}, "from 0.25"),
+        ({"fps": 1e300}, "to 100,000"),
     ],
 )
 def test_bad_options(tmp_path, options, cause):

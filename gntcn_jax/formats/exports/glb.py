@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import geometry
+from gntcn_jax.clock import frame_rate
 from gntcn_jax.errors import InputError
-from gntcn_jax.formats.exports.motion import Motion, frame_rate, motions
+from gntcn_jax.formats.exports.motion import Motion, motions
 from gntcn_jax.formats.exports.rig import UP, Rig, fit
 from gntcn_jax.records import Poses
 from gntcn_jax.rendering.colours import Colour, track_colours

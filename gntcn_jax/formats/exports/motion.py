@@ -8,6 +8,7 @@ from jaxtyping import Float
 from scipy import interpolate
 
 from gntcn_jax import scene, skeleton
+from gntcn_jax.clock import frame_rate
 from gntcn_jax.errors import InputError
 from gntcn_jax.records import Poses
 
@@ -19,8 +20,6 @@ MARKER_NAMES = (
 )
 """Our joints as OpenPose and Pose2Sim name them, so that marker sets made for those fit."""
 MAX_FRAMES = 2**22
-_ONE_FRAME_FPS = 30.0
-_CLOCK_ROUNDING_S = 1e-3
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -44,17 +43,6 @@ class Motion:
     def seconds(self) -> Float[np.ndarray, "frames"]:
         """Since the clip's frame 0."""
         return (self.first_frame + np.arange(len(self.joints))) / self.fps
-
-
-def frame_rate(timestamps: Float[np.ndarray, "t"]) -> float:
-    """The rate of the usual step; a whole or an NTSC rate where the timestamps differ from it by rounding alone."""
-    steps = np.diff(timestamps)
-    if not len(steps):
-        return _ONE_FRAME_FPS
-    usual = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.4]
-    rate = float(1 / usual.mean())
-    standard = min(round(rate), round(rate * 1.001) / 1.001, key=lambda candidate: abs(candidate - rate))
-    return float(standard) if abs(standard / rate - 1) * usual.sum() < min(_CLOCK_ROUNDING_S, usual.min() / 2) else rate
 
 
 def motions(poses: Poses, tracks: Collection[int]) -> Iterator[Motion]:

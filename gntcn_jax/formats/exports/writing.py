@@ -9,7 +9,7 @@ import numpy as np
 
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
-from gntcn_jax.formats.exports import bvh, c3d, csv_table, glb, json_table, motion, trc
+from gntcn_jax.formats.exports import bvh, c3d, csv_table, glb, json_table, motion, series, trc
 from gntcn_jax.records import Poses
 
 _FILE_PER_PERSON = {"bvh": bvh.write, "trc": trc.write, "c3d": c3d.write}
@@ -40,7 +40,8 @@ def export(
         file = _file(Path(path), format)
         several = format in _FILE_PER_PERSON and len(chosen) > 1
         files = [file.with_stem(f"{file.stem}_{track}") for track in chosen] if several else [file]
-        for each in files:
+        earlier = series.earlier(file) if format in _FILE_PER_PERSON else []
+        for each in (*files, *earlier):
             _check_free(each, overwrite)
         file.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as stack:
@@ -50,6 +51,8 @@ def export(
             else:
                 for person, draft in zip(motion.motions(poses, chosen), drafts, strict=True):
                     _FILE_PER_PERSON[format](person, draft)
+        if format in _FILE_PER_PERSON:
+            series.replace(file, earlier, files)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from None
     return files

@@ -1,21 +1,19 @@
 """From what a file says and the user's flags to `Keypoints`. All formats pass here, so all are read alike."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
 
-from gntcn_jax import skeleton
+from gntcn_jax import checks, clock, skeleton
 from gntcn_jax.checks import MAX_PEOPLE
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats.keypoints import identities, layouts, timeline
 from gntcn_jax.formats.keypoints.detections import Detections
 from gntcn_jax.records import Keypoints
 
-_FPS_TOLERANCE = 0.01  # 29.97 is 30
-_FAR_OUTSIDE = 2  # image sizes from the image's centre
+_HUGE = 1e18
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,16 +25,13 @@ class Flags:
     fps: float | None
     timestamps: Float[np.ndarray, "t"] | None
 
+    @property
+    def size_flag(self) -> str:
+        return "--image_size" if self.timestamps is None else "--video"
+
     def check_image_size(self, stated: tuple[int, int] | None) -> None:
         if stated and self.image_size and stated != self.image_size:
-            flag = "--image_size" if self.timestamps is None else "--video"
-            raise InputError(f"its images are {_size(stated)}, but {flag} says {_size(self.image_size)}")
-
-    def check_fps(self, timestamps: Float[np.ndarray, "t"], whose: str) -> None:
-        if self.fps and len(timestamps) > 1:
-            fps = (len(timestamps) - 1) / np.ptp(timestamps)
-            if not math.isclose(fps, self.fps, rel_tol=_FPS_TOLERANCE):
-                raise InputError(f"{whose} has {fps:.5g} frames a second, but --fps says {self.fps:g}")
+            raise InputError(f"its images are {_size(stated)}, but {self.size_flag} says {_size(self.image_size)}")
 
 
 def assemble(detections: Detections, flags: Flags) -> Keypoints:
@@ -77,6 +72,16 @@ def assemble(detections: Detections, flags: Flags) -> Keypoints:
     return identities.with_ids(keypoints, [rows[row][1].id for row in np.flatnonzero(seen)])
 
 
+def agreeing(keypoints: Keypoints, flags: Flags) -> Keypoints:
+    """Our own file says everything, so flags can only agree with it, or put its clock right."""
+    if flags.skeleton not in (None, keypoints.skeleton):
+        raise InputError(f"its skeleton is {keypoints.skeleton}, but --skeleton says {flags.skeleton}")
+    flags.check_image_size(keypoints.image_size)
+    checks.people_per_frame(keypoints.frame)
+    pace = clock.pace(clock.frame_rate(keypoints.timestamps), flags.fps)
+    return keypoints if pace == 1 else keypoints.replace(timestamps=pace * keypoints.timestamps)
+
+
 def _choices(detections: Detections, count: int) -> Sequence[str]:
     return list(skeleton.LAYOUTS) if detections.names else layouts.with_count(count)
 
@@ -96,8 +101,8 @@ def _in_layout(
         return layouts.from_count(given.shape[1], flag=flag, usual=detections.usual_layout), given
     if not all(name.isdecimal() for name in names):
         layout, places = layouts.from_names(names, flag=flag)
-    elif flag:
-        layout, places = flag, layouts.from_numbers(names, flag)
+    elif numbered := flag or detections.usual_layout:
+        layout, places = numbered, layouts.from_numbers(names, numbered)
     else:  # joints that were never seen have no rows, so the highest number settles nothing
         return None, given
     points = np.zeros((len(given), len(skeleton.layout_points(layout)), 3))
@@ -105,26 +110,19 @@ def _in_layout(
     return layout, points
 
 
-def check_pixels(points: Float[np.ndarray, "*batch 2"]) -> None:
-    if points.size and max(points.max(), -points.min()) < 2:
-        raise InputError("its coordinates all lie between -2 and 2, so they are normalised or in metres, not pixels")
-
-
 def _pixels_and_confidence(
-    points: Float[np.ndarray, "n points 3"], image_size: tuple[int, int], *, normalised: bool
+    points: Float[np.ndarray, "n points 3"], image_size: tuple[int, int], *, normalised: bool | None
 ) -> tuple[Float[np.ndarray, "n points 2"], Float[np.ndarray, "n points"]]:
     given, scores = points[..., :2], points[..., 2]
-    seen = np.isfinite(points).all(-1) & (scores > 0) & (given != 0).any(-1) & (given != -1).any(-1)
+    seen = (np.abs(points) < _HUGE).all(-1) & (scores > 0) & (given != 0).any(-1) & (given != -1).any(-1)
     if not seen.any():
         return given, np.zeros_like(scores)
-    unit = (1, 1) if normalised else image_size
-    reach = np.abs(given / unit - 0.5).max(-1)
-    if not normalised:
-        check_pixels(given[seen])
-    if (reach[seen] > 0.5).mean() > 0.5:
-        bounds = "the range 0 to 1" if normalised else f"an image of {_size(image_size)}; check --image_size or --video"
-        raise InputError(f"most of its keypoints lie outside {bounds}")
-    seen &= reach < _FAR_OUTSIDE
+    if normalised is None:
+        normalised = bool(np.median(np.abs(given[seen])) < 2)
+        if normalised and (given[seen] < 0).mean() > 0.2:
+            raise InputError("holds 3D joints in metres, not places in the image; save the landmarks of the image")
+    if normalised and np.median(np.abs(given[seen])) > 2:
+        raise InputError("most of its keypoints lie outside the range 0 to 1")
     pixels = np.where(seen[..., None], given, 0) * (image_size if normalised else 1)
     return pixels, np.minimum(np.where(seen, scores, 0) / _full_score(scores[seen]), 1)
 

@@ -5,13 +5,15 @@ import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from jaxtyping import Float
 
 from gntcn_jax import checks
 from gntcn_jax.errors import InputError
+
+Content = TypeVar("Content")
 
 
 class Frame(NamedTuple):
@@ -35,8 +37,8 @@ class Detections:
     usual_layout: str | None = None
     """What the tool means by a number of points that several layouts share."""
     image_size: tuple[int, int] | None = None
-    normalised: bool = False
-    """Whether x and y are fractions of the image's width and height, not pixels."""
+    normalised: bool | None = False
+    """Whether x and y are fractions of the image's width and height, not pixels. None: the tool writes either."""
 
 
 def triples(values: Any) -> Float[np.ndarray, "points 3"]:
@@ -56,7 +58,9 @@ def whole_number(value: Any, what: str) -> int:
 
 
 def identity(value: Any) -> int | None:
-    """An id, or None for the ways in which tools say that they have none."""
+    """An id, or None for the ways in which tools say that they have none. Of merged boxes' ids, the first."""
+    while isinstance(value, list) and value:
+        value = value[0]
     number = -1 if value in (None, []) else whole_number(value, "a person's id")
     return number if number >= 0 else None
 
@@ -70,7 +74,7 @@ def one_size(sizes: Sequence[tuple[Any, Any]]) -> tuple[int, int] | None:
     return distinct[0] if distinct else None
 
 
-def by_name(images: Mapping[str, Sequence[Person]]) -> dict[Frame, Sequence[Person]]:
+def by_name(images: Mapping[str, Content]) -> dict[Frame, Content]:
     """Numbers frames by their files' names.
 
     Among names that differ only in their digits, the last number that varies is the frame's, and the rest of the
@@ -82,7 +86,7 @@ def by_name(images: Mapping[str, Sequence[Person]]) -> dict[Frame, Sequence[Pers
         parts = re.split("([0-9]+)", path.stem if path.suffix[1:].isalpha() else path.name)
         alike[path.parent.as_posix(), *parts[::2]][name] = parts
 
-    frames: dict[Frame, Sequence[Person]] = {}
+    frames: dict[Frame, Content] = {}
     for (folder, *_), split in alike.items():
         columns = list(zip(*split.values(), strict=True))
         field = max(range(1, len(columns), 2), key=lambda index: (len(set(columns[index])) > 1, index), default=0)
@@ -92,3 +96,12 @@ def by_name(images: Mapping[str, Sequence[Person]]) -> dict[Frame, Sequence[Pers
             if frames.setdefault(frame, images[name]) is not images[name]:
                 raise InputError(f"{name} is a second frame number {frame.number}")
     return frames
+
+
+def joined(frames: Mapping[Frame, Detections]) -> Detections:
+    """From detections of one frame each."""
+    return dataclasses.replace(
+        next(iter(frames.values())),
+        frames={frame: each.frames[Frame(0)] for frame, each in frames.items()},
+        image_size=one_size([each.image_size for each in frames.values() if each.image_size]),
+    )

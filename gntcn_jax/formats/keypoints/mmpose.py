@@ -4,9 +4,12 @@ import dataclasses
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats.keypoints.detections import Detections, Frame, Person, identity, whole_number
+
+_FEW_SEEN = 0.25
 
 
 def people(instances: list[dict[str, Any]]) -> list[Person]:
@@ -17,8 +20,15 @@ def people(instances: list[dict[str, Any]]) -> list[Person]:
         if pixels.shape[1:] == (3,):
             raise InputError("holds 3D joints, not 2D keypoints in pixels; save the predictions of a 2D model")
         points = np.c_[pixels.reshape(len(pixels), 2), np.array(instance["keypoint_scores"], float)]
-        found.append(Person(points, identity(instance.get("track_id"))))
+        if not (len(instances) == 1 and _stands_for_nobody(instance, points)):
+            found.append(Person(points, identity(instance.get("track_id"))))
     return found
+
+
+def _stands_for_nobody(instance: dict[str, Any], points: Float[np.ndarray, "points 3"]) -> bool:
+    """Where its detector finds nobody, MMPose runs the pose model on a box of the whole image, with a score of 1."""
+    whole = instance.get("bbox_score") == 1 and np.ravel(instance.get("bbox", ()))[:2].tolist() == [0, 0]
+    return whole and (points[:, 2] >= 0.5).mean() < _FEW_SEEN
 
 
 def parse_inferencer(frames: list[dict[str, Any]], *, first: int = 0) -> Detections:

@@ -2,9 +2,10 @@
 
 import contextlib
 import csv
+import dataclasses
 import json
-import math
 import os
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,8 +14,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from gntcn_jax import checks, progress, results
-from gntcn_jax.errors import InputError
+from gntcn_jax import checks, clock, consistency, progress, results
+from gntcn_jax.errors import InputError, blaming
 from gntcn_jax.formats import npz, safe_pickle
 from gntcn_jax.formats.keypoints import (
     alphapose,
@@ -27,8 +28,8 @@ from gntcn_jax.formats.keypoints import (
     ultralytics,
     videopose3d,
 )
-from gntcn_jax.formats.keypoints.assembly import Flags, assemble, check_pixels
-from gntcn_jax.formats.keypoints.detections import Detections, Person, by_name
+from gntcn_jax.formats.keypoints.assembly import Flags, agreeing, assemble
+from gntcn_jax.formats.keypoints.detections import Detections, Frame, by_name, joined
 from gntcn_jax.records import Keypoints
 from gntcn_jax.skeleton import layout_points
 
@@ -45,50 +46,45 @@ def read(
 ) -> Keypoints:
     """The keypoints in a file, or in a folder with a file per frame. `docs/keypoints.md` lists the formats.
 
-    The options supply what the file does not say, and must agree with what it does say. `timestamps` are those of
-    the video that the keypoints were detected in. `track_id` is None unless the file has identities.
+    The options supply what the file does not say, and but for `fps` must agree with what it does say. `timestamps`
+    are those of the video that the keypoints were detected in. `track_id` is None unless the file has identities.
     """
     path = Path(path)
     if os.path.isfile(path / results.KEYPOINTS):  # noqa: PTH113 - Path's raises on some bad names
         path /= results.KEYPOINTS
     if skeleton is not None:
         layout_points(skeleton := layouts.plain(skeleton))
-    if fps is not None and not 0 < fps < math.inf:
-        raise InputError(f"--fps must be a positive number, not {fps}")
     flags = Flags(
         skeleton,
         None if image_size is None else checks.image_size(image_size),
-        fps,
+        clock.checked_fps(fps),
         None if timestamps is None else checks.timestamps(timestamps),
     )
     with _blaming(path):
-        if flags.timestamps is not None:
-            flags.check_fps(flags.timestamps, "--video")
         files = _frame_files(path) if path.is_dir() else [path]
     found = _read_file(files[0], flags) if len(files) == 1 else _read_frames(files, flags)
     with _blaming(path):
-        keypoints = assemble(found, flags) if isinstance(found, Detections) else _agreeing(found, flags)
+        keypoints = assemble(found, flags) if isinstance(found, Detections) else agreeing(found, flags)
         _check_hidden_rows(keypoints)
-    return keypoints
+        return consistency.checked(keypoints, size_from="its image size" if found.image_size else flags.size_flag)
 
 
 @contextlib.contextmanager
 def _blaming(path: Path) -> Iterator[None]:
     """Reports what goes wrong in the block as a fault of this file."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
-    except RecursionError:
-        raise InputError(f"{path}: its JSON is nested too deeply") from None
-    except (json.JSONDecodeError, UnicodeError) as error:
-        raise InputError(f"{path}: not valid JSON ({error})") from None
-    except KeyError as error:
-        raise InputError(f"{path}: an entry lacks the field {error}") from None
-    except (TypeError, ValueError, IndexError, AttributeError, OverflowError, csv.Error) as error:
-        raise InputError(f"{path}: an entry is not of the expected form ({error})") from None
+    with blaming(path):
+        try:
+            yield
+        except InputError:
+            raise
+        except RecursionError:
+            raise InputError("its JSON is nested too deeply") from None
+        except (json.JSONDecodeError, UnicodeError) as error:
+            raise InputError(f"not valid JSON ({error})") from None
+        except KeyError as error:
+            raise InputError(f"an entry lacks the field {error}") from None
+        except (TypeError, ValueError, IndexError, AttributeError, OverflowError, csv.Error) as error:
+            raise InputError(f"an entry is not of the expected form ({error})") from None
 
 
 def _frame_files(folder: Path) -> list[Path]:
@@ -101,15 +97,15 @@ def _frame_files(folder: Path) -> list[Path]:
 
 
 def _read_frames(files: Sequence[Path], flags: Flags) -> Detections:
-    labels, people = files[0].suffix.lower() == ".txt", {}
+    labels, parts = files[0].suffix.lower() == ".txt", {}
     for file in progress.bar(files, "Reading"):
         with _blaming(file):
-            found = ultralytics.people(_text(file), flags.skeleton) if labels else _json_frame(_json(file))
+            found = ultralytics.of_frame(_text(file), flags.skeleton) if labels else _json_frame(_json(file))
             if found is None:
                 raise InputError("is not one frame of OpenPose or MMPose; give a single file, or a folder of frames")
-            people[file.name] = found
+            parts[file.name] = found
     with _blaming(files[0].parent):
-        return ultralytics.combine(people) if labels else Detections(by_name(people))
+        return joined(ultralytics.numbered(parts) if labels else by_name(parts))
 
 
 def _read_file(file: Path, flags: Flags) -> Detections | Keypoints:
@@ -118,8 +114,8 @@ def _read_file(file: Path, flags: Flags) -> Detections | Keypoints:
         suffix = file.suffix.lower()
         if suffix == ".json":
             return _parse_json(_json(file), file.name)
-        if suffix in (".csv", ".tsv") or (suffix == ".txt" and "frame" in _text(file).lower()):
-            return table.parse(_text(file).splitlines())
+        if suffix in (".csv", ".tsv") or (suffix == ".txt" and re.search("(?i)frame|coords|[_.]x|\0", _text(file))):
+            return table.parse(_text(file))
         if suffix != ".txt" and not (suffix == ".npz" or zipfile.is_zipfile(file)):
             raise InputError("keypoints must be a .json, .npz, .csv or .txt file, or a folder with a file per frame")
     return _read_frames([file], flags) if suffix == ".txt" else _read_npz(file)
@@ -137,13 +133,15 @@ def _read_npz(file: Path) -> Detections | Keypoints:
         return videopose3d.parse(unpickled) if "positions_2d" in names else detectron.parse(unpickled)
 
 
-def _json_frame(document: Any) -> list[Person] | None:
-    """The people, if this is the file of a single frame."""
+def _json_frame(document: Any) -> Detections | None:
+    """If this is the file of a single frame."""
     match document:
         case {"people": _}:
-            return openpose.people(document)
+            return openpose.of_frame(document)
+        case [{"people": _} as only]:
+            return openpose.of_frame(only)
         case [] | [{"keypoint_scores": _}, *_]:
-            return mmpose.people(document)
+            return Detections({Frame(0): mmpose.people(document)})
     return None
 
 
@@ -157,11 +155,13 @@ def _parse_json(document: Any, name: str) -> Detections:
             return mmpose.parse_inferencer(document)
         case [{"image_id": _}, *_]:
             return alphapose.parse(document)
+        case [{"people": _}, _, *_]:
+            return joined({Frame(number): openpose.of_frame(frame) for number, frame in enumerate(document)})
         case dict() if document and all(isinstance(frame, dict) and "people" in frame for frame in document.values()):
-            return Detections(by_name({image: openpose.people(frame) for image, frame in document.items()}))
-    if (people := _json_frame(document)) is None:
-        raise InputError("this JSON is not from OpenPose, AlphaPose, MMPose, COCO or PoseTrack")
-    return Detections(by_name({name: people}) if people else {})
+            return joined(by_name({image: openpose.of_frame(frame) for image, frame in document.items()}))
+    if (frame := _json_frame(document)) is None:
+        raise InputError("this JSON is not from OpenPose, DWPose, AlphaPose, MMPose, COCO or PoseTrack")
+    return joined(by_name({name: frame})) if frame.frames[Frame(0)] else dataclasses.replace(frame, frames={})
 
 
 def _bytes(file: Path) -> bytes:
@@ -176,18 +176,6 @@ def _json(file: Path) -> Any:
 
 def _text(file: Path) -> str:
     return _bytes(file).decode("utf-8-sig", "backslashreplace")
-
-
-def _agreeing(keypoints: Keypoints, flags: Flags) -> Keypoints:
-    """Our own file says everything, so flags can only agree with it."""
-    if flags.skeleton not in (None, keypoints.skeleton):
-        raise InputError(f"its skeleton is {keypoints.skeleton}, but --skeleton says {flags.skeleton}")
-    flags.check_image_size(keypoints.image_size)
-    flags.check_fps(keypoints.timestamps, "the file")
-    if keypoints.confidence.any():
-        check_pixels(keypoints.keypoints)
-    checks.people_per_frame(keypoints.frame)
-    return keypoints
 
 
 def _check_hidden_rows(keypoints: Keypoints) -> None:

@@ -25,6 +25,9 @@ def place(frames: Collection[Frame], video_length: int | None) -> tuple[dict[Fra
             raise InputError(f"holds {several}, but --video is one")
         logging.getLogger(__name__).warning("The keypoints are of %s. They follow one another as shots.", several)
 
+    if len(clips) == 1 and len(frames) == video_length:  # also where they bear the numbers of images with gaps
+        return {frame: index for index, frame in enumerate(sorted(frames))}, np.zeros(len(frames), int)
+
     origins, lengths, total = {}, [], 0
     for clip, numbers in clips.items():
         first = _first_number(min(numbers), max(numbers), video_length, alone=len(clips) == 1)

@@ -11,7 +11,7 @@ from tests import synthetic
 
 
 def names(folder):
-    return sorted(file.name for file in folder.iterdir())
+    return sorted(file.name for file in folder.iterdir() if file.suffix != ".gntcn")
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -110,3 +110,14 @@ def test_trc_has_the_clips_frame_numbers_and_y_up(pair, tmp_path):
     table = np.loadtxt(file, skiprows=6)
     np.testing.assert_array_equal(table[:, 0], np.arange(21, 66))
     np.testing.assert_allclose(table[:, 3::3], scene.world_joints(pair)[90:, :, 2], atol=1e-5)
+
+
+def test_overwriting_removes_what_the_last_export_wrote_and_nothing_of_the_users(pair, tmp_path):
+    export(pair, tmp_path / "walk.bvh", "bvh")
+    export(pair, tmp_path / "walk_2.bvh", "bvh", tracks=[3])
+    with pytest.raises(InputError, match=r"walk_[37]\.bvh: exists already"):
+        export(pair, tmp_path / "walk.bvh", "bvh", tracks=[3])
+    export(pair, tmp_path / "walk.bvh", "bvh", tracks=[3], overwrite=True)
+    assert names(tmp_path) == ["walk.bvh", "walk_2.bvh"]
+    export(pair, tmp_path / "walk.bvh", "bvh", overwrite=True)
+    assert names(tmp_path) == ["walk_2.bvh", "walk_3.bvh", "walk_7.bvh"]

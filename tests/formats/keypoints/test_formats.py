@@ -146,10 +146,49 @@ def test_ultralytics_without_scores(tail, ids, tmp_path):
         ("openpose_body25b", {"skeleton": "body25b", "image_size": (1080, 1920), "fps": 60}, "body25b", 100, 201),
         ("openpose_coco18_v1.0.json", {"image_size": (1280, 720)}, "coco18", 1, 2),
         ("posetrack18.json", {}, "posetrack17", 3, 14),
-        ("ultralytics.txt", {"image_size": (1080, 1440)}, "coco17", 1, 2),
+        ("ultralytics.txt", {"image_size": (1080, 1440)}, "coco17", 1, 1),
         ("videopose3d_custom.npz", {"fps": 30}, "coco17", 512, 512),
     ],
 )
 def test_real_files(name, flags, layout, frames, rows, shared):
     keypoints = read(shared / "samples/keypoints" / name, **flags)
     assert (keypoints.skeleton, len(keypoints.timestamps), len(keypoints.frame)) == (layout, frames, rows)
+
+
+def test_alphapose_ids_of_merged_boxes(tmp_path):
+    path = writers.alphapose(tmp_path, video())
+    dump(path, [result | {"idx": [[result["idx"]], [7.0]]} for result in json.loads(path.read_text())])
+    assert read(path, **FLAGS).track_id.tolist() == [1, 2] * 4
+
+
+@pytest.mark.parametrize(("scores", "rows"), [(0.3, 3), (1.0, 4)])
+def test_mmposes_box_of_the_whole_image_is_nobody_unless_somebody_is_seen(scores, rows, tmp_path):
+    frames = video(people=1)
+    frames[3][1][:, 2] *= scores
+    document = json.loads(writers.mmpose(tmp_path, frames).read_text())
+    document[0]["instances"][0] |= {"bbox": [[0, 0, 1280, 720]], "bbox_score": 1.0}
+    assert len(read(dump(tmp_path / "clip.json", document), **FLAGS).frame) == rows
+
+
+def test_ultralytics_appends(tmp_path):
+    files = sorted(writers.ultralytics(tmp_path, video(6, people=1)).iterdir())
+    for file in files:
+        file.write_text(2 * file.read_text())
+    assert_holds(read(tmp_path, **FLAGS), video(6, people=1))
+    files[0].write_text("".join(file.read_text() for file in files))
+    with pytest.raises(InputError, match="many frames were appended to this one file"):
+        read(files[0], **FLAGS)
+
+
+def test_dwpose_in_fractions_of_its_canvas(tmp_path):
+    frames = video(layout="coco18")
+    assert_holds(read(writers.dwpose(tmp_path, frames, unit=(1280, 720, 1)), fps=30), frames)
+
+
+def test_deeplabcut_of_one_person_under_its_human_models_names(tmp_path):
+    frames = video(people=1)
+    path = writers.deeplabcut(
+        tmp_path, frames, [name.replace("left_", "L").replace("right_", "R") for name in skeleton.LAYOUTS["coco17"]]
+    )
+    path.write_text("".join(line for line in path.read_text().splitlines(True) if not line.startswith("individuals")))
+    assert_holds(read(path, **SIZE_AND_RATE), frames)

@@ -38,7 +38,7 @@ def test_seventeen_unnamed_points_from_mmpose_are_not_guessed(tmp_path):
         (writers.detectron, {"image_size": (720, 1280)}, "1280x720, but --image_size says 720x1280"),
         (writers.alphapose, {"image_size": (128, 72)}, "lie outside an image of 128x72"),
         (writers.alphapose, {"timestamps": np.arange(2) / 30}, "frames 0 to 3, but --video has 2"),
-        (writers.alphapose, {"timestamps": np.arange(4) / 60}, "60 frames a second, but --fps says 30"),
+        (writers.alphapose, {"fps": 1e300}, "--fps must be a positive number, from 0.25"),
         (writers.alphapose, {"fps": 0}, "--fps must be a positive"),
     ],
 )
@@ -51,9 +51,10 @@ def test_our_own_file_takes_only_flags_that_agree(tmp_path):
     ours = synthetic.keypoints(synthetic.walk(5), layout="coco17")
     npz.write_keypoints(ours.replace(timestamps=ours.timestamps + 1), path := tmp_path / "keypoints.npz")
     np.testing.assert_array_equal(read(path, **FLAGS, timestamps=np.arange(60) / 30).keypoints, ours.keypoints)
-    for flags in ({"skeleton": "h36m17"}, {"image_size": (9, 9)}, {"fps": 25}):
+    for flags in ({"skeleton": "h36m17"}, {"image_size": (9, 9)}):
         with pytest.raises(InputError, match=r"keypoints\.npz: .*--"):
             read(path, **flags)
+    np.testing.assert_allclose(np.diff(read(path, fps=240).timestamps), 1 / 240)
 
 
 def test_the_video_supplies_the_timing(tmp_path):
@@ -141,7 +142,10 @@ def test_any_keypoints_come_back(tmp_path_factory, write, counts, seed):
     random = np.random.default_rng(seed)
 
     def person():
-        return random.uniform((3, 3, 0.6), (1280, 720, 1), (17, 3)) * np.r_[1, random.random(16) < 0.8][:, None]
+        body = video(1, people=1)[0][1][:, :2]
+        pixels = (body - body[5]) * random.uniform(0.2, 0.5) + random.uniform((200, 200), (1080, 520))
+        shown = (np.arange(17) == 5) | (random.random(17) < 0.8) & body.any(1)
+        return np.c_[pixels, random.uniform(0.6, 1, 17)] * shown[:, None]
 
     frames = [{10 * track + 10: person() for track in range(count)} for count in [1, *counts]]
     assert_holds(read(write(tmp_path_factory.mktemp("any"), frames), **FLAGS), frames)
@@ -159,7 +163,7 @@ def test_damaged_bytes_are_read_or_refused(tmp_path_factory, write, where, junk)
 
 @hypothesis.settings(SEEDED, max_examples=200)
 @hypothesis.given(
-    st.sampled_from([writers.alphapose, writers.coco, writers.mmpose, writers.mmpose_demo]),
+    st.sampled_from([writers.alphapose, writers.coco, writers.dwpose, writers.mmpose, writers.mmpose_demo]),
     st.lists(st.integers(0, 9), min_size=1, max_size=6),
     st.sampled_from([None, True, -1, 0.5, 1e308, 10**400, "", "a", [], [[]], [1, 2], {}, {"a": 1}]),
 )
@@ -185,3 +189,9 @@ def test_our_own_file_has_the_limit_on_people_too(tmp_path):
     npz.write_keypoints(synthetic.keypoints(*[synthetic.walk(1)] * 257), tmp_path / "keypoints.npz")
     with pytest.raises(InputError, match="frame 0 has 257 people; the limit is 256"):
         read(tmp_path)
+
+
+def test_frames_that_bear_the_numbers_of_images_with_gaps(tmp_path):
+    first, second, third = video(3)
+    path = writers.alphapose(tmp_path, [{}, first, second, *[{}] * 26, third])
+    assert_holds(read(path, **FLAGS, timestamps=np.array([0, 1, 28]) / 30), video(3))

@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 
 from gntcn_jax import skeleton
@@ -86,10 +87,48 @@ def test_unknown_joints_are_named_in_a_warning(read_text, caplog):
         (HEADER + "0,0,nose,9,9,1\n0,0,nose,19,9,1", "line 2: another line"),
         (HEADER + "0,0,tail,9,9,1", "none of its joints"),
         (HEADER + "0,0,nose,0.4,0.5,1", "not pixels"),
-        (HEADER + "".join(f"0,0,{joint},9,9,1\n" for joint in range(300)), "more than 256"),
+        (HEADER + "".join(f"0,0,{joint},9,9,1\n" for joint in range(700)), "more than 600"),
     ],
     ids=lambda value: value[-20:],
 )
 def test_what_cannot_be_read_names_the_cause(text, message, read_text):
     with pytest.raises(InputError, match=rf"a\.csv: .*{message}"):
         read_text(text)
+
+
+def test_a_name_may_start_like_a_comment_and_come_in_two_unicode_forms(read_text):
+    text = "person,frame,joint,x,y\n# trial 3\n#7,0,nose,9,9\nZo\u00eb,0,nose,99,9\nZoe\u0308,1,nose,99,9\n"
+    assert read_text(text).track_id.tolist() == [0, 1, 1]
+
+
+def test_utf_16_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text(csv_text(video()), encoding="utf-16")
+    with pytest.raises(InputError, match=r"not UTF-8 text.*UTF-16"):
+        read(tmp_path / "a.csv", **FLAGS)
+
+
+def mediapipe_rows(frames):
+    return [np.insert(frame[1] / (1280, 720, 1), 2, -0.1, axis=1) for frame in frames]
+
+
+def test_mediapipe_with_a_row_per_landmark(read_text):
+    frames = video(layout="mediapipe33", people=1)
+    rows = [(t, k, *point) for t, points in enumerate(mediapipe_rows(frames)) for k, point in enumerate(points)]
+    assert_holds(
+        read_text("frame,landmark,x,y,z,visibility\n" + "\n".join(",".join(map(str, row)) for row in rows)), frames
+    )
+
+
+@pytest.mark.parametrize("form", ["{axis}{number}", "landmark_{number}_{axis}", "{name}_{axis}", "{axis}.{name}"])
+def test_mediapipe_with_a_row_per_frame(form, read_text):
+    frames, names = video(layout="mediapipe33", people=1), skeleton.LAYOUTS["mediapipe33"]
+    axes = ("x", "y", "z", "visibility")
+    header = [form.format(axis=axis, number=k, name=name.upper()) for k, name in enumerate(names) for axis in axes]
+    lines = [",".join(map(str, row)) for row in (header, *(points.ravel() for points in mediapipe_rows(frames)))]
+    assert_holds(read_text("\n".join(lines)), frames)
+
+
+def test_mediapipes_world_landmarks_are_refused(read_text):
+    rows = [f"0,{k},{(k - 16) / 40},{(k - 16) / 20},0.1,1" for k in range(33)]
+    with pytest.raises(InputError, match="3D joints in metres"):
+        read_text("\n".join(["frame,landmark,x,y,z,visibility", *rows]))

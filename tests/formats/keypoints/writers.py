@@ -100,7 +100,7 @@ def videopose3d(folder, frames):
 def ultralytics(folder, frames):
     for number, track, points in rows(frames):
         with (folder / f"clip_{number + 1}.txt").open("a") as file:
-            print(0, 0.5, 0.5, 0.1, 0.4, *(points / (WIDTH, HEIGHT, 1)).ravel(), 0.9, track, file=file)
+            print(0, track / 50, 0.5, 0.01, 0.4, *(points / (WIDTH, HEIGHT, 1)).ravel(), 0.9, track, file=file)
     return folder
 
 
@@ -118,8 +118,46 @@ def csv(folder, frames):
     return folder / "clip.csv"
 
 
-WITH_IDS = (alphapose, coco, ultralytics, csv)
-ALL = (*WITH_IDS, openpose, mmpose, mmpose_images, mmpose_demo, detectron)
+def _table(path, rows):
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
+def deeplabcut(folder, frames, names=skeleton.LAYOUTS["coco17"]):
+    tracks = sorted({track for frame in frames for track in frame})
+    columns = [
+        ("DLC_resnet50", track, name, axis) for track in tracks for name in names for axis in ("x", "y", "likelihood")
+    ]
+    header = zip(("scorer", "individuals", "bodyparts", "coords"), *columns, strict=True)
+    absent = np.full((len(names), 3), "")
+    data = [
+        [number, *(v for track in tracks for v in frame.get(track, absent).ravel())]
+        for number, frame in enumerate(frames)
+    ]
+    return _table(folder / "clipDLC.csv", [*header, *data])
+
+
+def sleap(folder, frames, names=skeleton.LAYOUTS["coco17"]):
+    header = [
+        "track",
+        "frame_idx",
+        "instance.score",
+        *(f"{name}.{axis}" for name in names for axis in ("x", "y", "score")),
+    ]
+    data = [[track, number, 0.9, *points.ravel()] for number, track, points in rows(frames)]
+    return _table(folder / "clip.analysis.csv", [header, *data])
+
+
+def dwpose(folder, frames, unit=(1, 1, 1)):
+    canvas = {"canvas_width": WIDTH, "canvas_height": HEIGHT}
+    people = [
+        [{"pose_keypoints_2d": (points / unit).ravel().tolist()} for points in frame.values()] for frame in frames
+    ]
+    return dump(folder / "pose.json", [{"people": each, **canvas} for each in people])
+
+
+WITH_IDS = (alphapose, coco, ultralytics, csv, deeplabcut, sleap)
+ALL = (*WITH_IDS, openpose, dwpose, mmpose, mmpose_images, mmpose_demo, detectron)
 
 
 def assert_holds(keypoints, frames):
