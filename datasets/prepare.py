@@ -13,7 +13,7 @@ _DATASET = flags.DEFINE_string("dataset", None, "NAME or NAME/LABEL, such as hum
 _SOURCE = flags.DEFINE_string("source", None, "The folder that holds the download.", required=True)
 _DATA_DIR = flags.DEFINE_string("data_dir", None, "Where to write; else $TFDS_DATA_DIR or ~/tensorflow_datasets.")
 _OPTIONS = (
-    flags.DEFINE_string("detections", None, "human36m: a folder in each subject's, or one of VideoPose3D's 2D files."),
+    flags.DEFINE_string("detections", None, "One of VideoPose3D's 2D files; or a folder in each subject of human36m."),
     flags.DEFINE_list("validation", None, "mocap: the subjects to hold out, in place of the usual eight of CMU's."),
 )
 

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from absl import flags
 
 import datasets
+from experiments import configs
 from experiments.speed import commands, networks, peers
 from gntcn_jax import progress
 from gntcn_jax.cli import binary
@@ -87,7 +88,7 @@ class Benchmark:
     def training(self) -> Iterator[Row]:
         peer = "PyTorch, a window per target", self._peer("tcn_training")
         yield Row("training that TCN, target frames/s", networks.paper_tcn_training(), *peer, at_least=10)
-        measured, peak = networks.shipped_training(self._motions), networks.matrix_product()
+        measured, peak = networks.training(configs.load("shipped"), self._motions), networks.matrix_product()
         yield Row("the shipped training step, GFLOP/s", measured.gflops, "a float32 matrix product", peak, 0.5)
         yield Row("its wait for data, % of the time", 100 * measured.waiting_share, "all of it", 100, at_most=0.05)
 

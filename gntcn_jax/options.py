@@ -29,7 +29,7 @@ class Options:
     """Whether the velocity-TCN is used (Eq. 8). None: if it gives velocities in the world, as the shipped one does."""
     refine: bool = True
     smpl: PathLike | None = None
-    """An SMPL model as `.npz`, to refine with in place of the built-in skeleton."""
+    """An SMPL model as `.pkl` or `.npz`, to refine with in place of the built-in skeleton."""
     render: bool = True
     overwrite: bool = False
 

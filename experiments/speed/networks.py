@@ -18,6 +18,7 @@ from gntcn_jax import skeleton
 from gntcn_jax.lifting import networks, normalise
 from gntcn_jax.models import config, heads, network, weights
 from gntcn_jax.training import batches, pieces, step
+from gntcn_jax.training.config import TrainConfig
 
 _TRAINING_STEPS, _WARM_STEPS = 30, 5
 _MATRIX_SIDE = 2048
@@ -79,10 +80,10 @@ class Training(NamedTuple):
     gflops: float
     """Of the step's matrix products alone, over all of its time, while batches are being made beside it."""
     waiting_share: float
+    seconds: float
 
 
-def shipped_training(source: pieces.Source) -> Training:
-    recipe = configs.load("shipped")
+def training(recipe: TrainConfig, source: pieces.Source) -> Training:
     params = network.initialiser(recipe.model)(jax.random.key(0))
     state = step.replicate(step.State(params, jax.jit(step.optimizer(recipe).init)(params)))
     rows = batches.Rows([pieces.Sampler(source, recipe)], [1], recipe, seed=0)
@@ -94,7 +95,7 @@ def shipped_training(source: pieces.Source) -> Training:
         clock.append((ready - start, time.perf_counter() - ready))
     waiting, stepping = np.mean(clock[_WARM_STEPS:], 0)
     flops = sum(product_flops(jax.make_jaxpr(update)(state, batch).jaxpr)) * jax.local_device_count()
-    return Training(1e-9 * flops / stepping, waiting / (waiting + stepping))
+    return Training(1e-9 * flops / stepping, waiting / (waiting + stepping), stepping)
 
 
 def product_flops(jaxpr: jax.extend.core.Jaxpr) -> Iterator[int]:

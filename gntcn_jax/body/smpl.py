@@ -1,5 +1,7 @@
 """SMPL (Loper et al. 2015) as a body: its joints, and the vertices that stand for our other points."""
 
+import contextlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,8 @@ from gntcn_jax import checks, skeleton
 from gntcn_jax.body import anatomy
 from gntcn_jax.body.fitting import Motion
 from gntcn_jax.body.tree import Body, Coordinate
-from gntcn_jax.errors import InputError
-from gntcn_jax.formats import npz
+from gntcn_jax.errors import InputError, blaming
+from gntcn_jax.formats import npz, safe_pickle
 from gntcn_jax.geometry import FORWARD, LEFT, UP
 from gntcn_jax.skeleton import WHOLE_BODY
 
@@ -28,6 +30,7 @@ _JOINTS = {
     )
     for side in ("left", "right")
 }
+_ARRAYS = ("v_template", "shapedirs", "J_regressor", "weights", "kintree_table")
 _SPREADS_RAD = {"hip": 1.0, "shoulder": 1.5, "knee": 0.1, "elbow": 0.1, "wrist": 0.4, "ankle": 0.4, "skull": 0.5}
 _STIFF_RAD, _HINGE_RAD = 0.2, 2.0
 _HINGES = {("left_knee", LEFT): 1, ("right_knee", LEFT): 1, ("left_elbow", UP): -1, ("right_elbow", UP): 1}
@@ -35,11 +38,9 @@ _HINGES = {("left_knee", LEFT): 1, ("right_knee", LEFT): 1, ("left_elbow", UP): 
 
 
 def read(path: Path) -> Body:
-    """Reads a model's `.npz`."""
-    if path.suffix.lower() == ".pkl":
-        raise InputError(f"{path}: gntcn reads SMPL's .npz form, not its pickle")
-    with npz.opened(path) as arrays:
-        npz.require(arrays, "v_template", "shapedirs", "J_regressor", "weights", "kintree_table")
+    """Reads a model's `.pkl`, running none of its code, or its `.npz`."""
+    with (_unpickled if path.suffix.lower() == ".pkl" else npz.opened)(path) as arrays:
+        npz.require(arrays, *_ARRAYS)
         parents = checks.array("kintree_table", arrays["kintree_table"], (2, None), np.int64)[0]
         if tuple(parents[1:]) != PARENTS[1:]:
             raise InputError(f"its tree of {len(parents)} joints is not SMPL's (SMPL+H and SMPL-X are not read)")
@@ -52,6 +53,24 @@ def read(path: Path) -> Body:
         if not len(head := np.flatnonzero(skin.argmax(-1) == list(_JOINTS).index("skull"))):
             raise InputError("weights tie no vertex to the head")
     return _body(np.dstack([vertices, shapes[..., :NUM_BETAS]]), regressor, head)
+
+
+@contextlib.contextmanager
+def _unpickled(path: Path) -> Iterator[Mapping[str, np.ndarray]]:
+    """The official download keeps its shapes in chumpy's arrays, and its regressor in SciPy's sparse columns."""
+    with blaming(path):
+        model = safe_pickle.loads(path.read_bytes(), inert=("chumpy", "scipy"))
+        try:
+            arrays = {name: getattr(model[name], "x", model[name]) for name in _ARRAYS}
+            if isinstance(sparse := arrays["J_regressor"], safe_pickle.Inert):
+                parts = vars(sparse)
+                columns = np.arange(len(arrays["v_template"]))
+                arrays["J_regressor"] = np.zeros((NUM_JOINTS, len(columns)))
+                of_entry = columns[np.searchsorted(parts["indptr"], np.arange(len(parts["data"])), "right") - 1]
+                arrays["J_regressor"][parts["indices"], of_entry] = parts["data"]
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise InputError(f"is no SMPL model of {NUM_JOINTS} joints ({error!r})") from None
+        yield arrays
 
 
 def _body(

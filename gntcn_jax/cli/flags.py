@@ -60,7 +60,7 @@ _FLAGS: dict[str, tuple[Callable[[str], Any] | bool, str, str]] = {
     "weights": (_path, "FILE", "Networks to use in place of the shipped ones."),
     "fusion": (True, "", "Do without the velocity-TCN's motion, in occlusions and in the world."),
     "refine": (True, "", "Skip the bundle adjustment."),
-    "smpl": (_path, "FILE", "Refine with this SMPL model (.npz), and store its parameters."),
+    "smpl": (_path, "FILE", "Refine with this SMPL model (.pkl or .npz), and store its parameters."),
     "render": (True, "", "Write neither overlay.mp4 nor viewer.html."),
     "start": (float, "SECONDS", "Skip the video up to here."),
     "end": (float, "SECONDS", "Stop here."),

@@ -12,7 +12,7 @@ from gntcn_jax.records import Keypoints, Poses
 LIMB_JOINTS = np.unique(skeleton.SIZE_SEGMENTS)
 MATCHED_JOINTS = np.append(LIMB_JOINTS, skeleton.JOINT_NAMES.index("thorax"))
 TOLERANCE_PX = 40
-ROOT_RADIUS_M = 0.25
+ROOT_RADIUS_M = SHAPE_RADIUS_M = 0.25
 
 
 def by_identity(truth: Truth, poses: Poses) -> Int[np.ndarray, "n"]:
@@ -41,6 +41,21 @@ def in_image(truth: Truth, poses: Poses) -> Int[np.ndarray, "n"]:
         agreeing = (gaps < TOLERANCE_PX).sum(1) * ~taken[predicted]
         best = _best_of_each(true, agreeing, agreeing > 0)
         matches[true[best]], taken[predicted[best]] = predicted[best], True
+    return matches
+
+
+def by_shape(truth: Truth, poses: Poses) -> Int[np.ndarray, "n"]:
+    """For each true pose a row of `poses`, or -1, by the rule of the GnTCN authors' scripts.
+
+    It is the frame's prediction that lies nearest after Procrustes alignment, if that is within 250 mm. Where it is in
+    the picture does not count, and one prediction may serve several people.
+    """
+    matches = np.full(len(truth.frame), -1)
+    for predicted, true in truth.meetings(poses.frame):
+        target = truth.joints[true]
+        gaps = metrics.distance(metrics.procrustes(poses.joints[predicted].astype(float), target), target).mean(1)
+        best = _best_of_each(true, -gaps, gaps <= SHAPE_RADIUS_M)
+        matches[true[best]] = predicted[best]
     return matches
 
 

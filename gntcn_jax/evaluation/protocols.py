@@ -11,10 +11,12 @@ from gntcn_jax import skeleton
 from gntcn_jax.evaluation import matching, metrics
 from gntcn_jax.evaluation.metrics import Pose
 from gntcn_jax.evaluation.truth import Truth
+from gntcn_jax.records import Poses
 
 ALL_JOINTS = np.arange(len(skeleton.JOINTS))
 COMMON_JOINTS = np.append(matching.MATCHED_JOINTS, skeleton.JOINT_NAMES.index("head"))
 """The 14 that most data sets share: the limbs, the neck and the top of the head."""
+_HUMANEVA = np.append(COMMON_JOINTS, skeleton.JOINTS["pelvis"])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Convention:
     """Ends the names of its figures."""
     apply: Callable[[Pose, Truth, Bool[np.ndarray, "n"]], tuple[Pose, Pose, Float[np.ndarray, "m 3"]]]
     """From the poses, the truth and which of its rows they match, to root-relative poses, targets, and roots."""
+    match: Callable[[Truth, Poses], Int[np.ndarray, "n"]] | None = None
+    """In place of the protocol's own matching."""
 
 
 def _as_predicted(pose: Pose, truth: Truth, found: Bool[np.ndarray, "n"]) -> tuple[Pose, Pose, np.ndarray]:
@@ -49,9 +53,10 @@ def _aligned(pose: Pose, truth: Truth, found: Bool[np.ndarray, "n"]) -> tuple[Po
 AS_PREDICTED = Convention("Poses as predicted", "", _as_predicted)
 OFFICIAL = Convention("Official protocol: bones resized to the universal skeleton's, nothing turned", "", _resized)
 ALIGNED = Convention(
-    "The GnTCN authors' protocol: poses Procrustes-aligned, depths fitted per sequence, roots on the true ray",
+    "The GnTCN authors' protocol: matched by shape and aligned, depths fitted per sequence, roots on the true ray",
     "_aligned",
     _aligned,
+    matching.by_shape,
 )
 
 
@@ -72,6 +77,7 @@ class Protocol:
 
 PROTOCOLS = {
     "human36m": Protocol(mean_over="action"),
+    "humaneva": Protocol(scored=_HUMANEVA, fitted=_HUMANEVA, landmarks=matching.LIMB_JOINTS, mean_over="action"),
     "mupots": Protocol(
         scored=COMMON_JOINTS, mean_over="sequence", conventions=(OFFICIAL, ALIGNED), always_match_in_image=True
     ),

@@ -41,12 +41,14 @@ def score(truth: Truth, poses: Poses, matches: Int[np.ndarray, "n"], protocol: P
     for name, values in _distances(pose, truth, found, protocol).items():
         columns[name] = _spread(_MM * values, found, np.nan)
     for convention in protocol.conventions:
-        shares, matched_roots = _shares(pose, truth, found, protocol, convention)
+        rows = convention.match(truth, poses) if convention.match else matches
+        found = rows >= 0
+        shares, matched_roots = _shares(poses.joints[rows[found]].astype(float), truth, found, protocol, convention)
         for name, values in shares.items():
             columns[name + convention.suffix] = _spread(_PERCENT * values, found, 0)
             columns[f"{name}_matched{convention.suffix}"] = _spread(_PERCENT * values, found, np.nan)
         all_roots = poses.joints[:, 0].copy()
-        all_roots[matches[found]] = matched_roots
+        all_roots[rows[found]] = matched_roots
         roots["ap25" + convention.suffix] = matching.root_hits(truth, poses.frame, all_roots, poses.confidence.mean(1))
     return Scores(truth.sequence, truth.action, columns, roots)
 

@@ -9,7 +9,7 @@ import io
 import math
 import pickle
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
@@ -19,15 +19,20 @@ from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
 
 
-def loads(data: bytes, *, classes: Sequence[type] = ()) -> Any:
+class Inert:
+    """Has the attributes of a pickled object, and nothing of its class."""
+
+
+def loads(data: bytes, *, classes: Sequence[type] = (), inert: Collection[str] = ()) -> Any:
     """The containers, scalars and NumPy arrays in a pickle. Python 2's strings are read as Latin-1.
 
-    Objects of `classes` are read too, by setting their attributes.
+    Objects of `classes` are read too, by setting their attributes. Those of the packages in `inert` become `Inert`.
     Raises `InputError` if the pickle is damaged or holds anything else.
     """
     try:
         unpickler = _Unpickler(io.BytesIO(data), encoding="latin1")
         unpickler.classes = {(each.__module__, each.__name__): each for each in classes}
+        unpickler.inert = inert
         return unpickler.load()
     except InputError:
         raise
@@ -100,7 +105,9 @@ _STAND_INS: dict[tuple[str, str], Callable[..., Any] | None] = {
     ("builtins", "complex"): complex,
     ("builtins", "frozenset"): frozenset,
     ("builtins", "set"): set,
+    ("builtins", "object"): None,  # only ever an argument of _reconstructor
     ("collections", "OrderedDict"): dict,
+    ("copyreg", "_reconstructor"): lambda *_: Inert(),
 }
 
 
@@ -109,11 +116,19 @@ class _Unpickler(pickle._Unpickler):
 
     stack: list[Any]
     classes: dict[tuple[str, str], type]
+    inert: Collection[str]
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) in self.classes:
             return self.classes[module, name]
-        key = module.replace("numpy._core", "numpy.core").replace("__builtin__", "builtins"), name
+        if module.partition(".")[0] in self.inert:
+            return Inert
+        key = (
+            module.replace("copy_reg", "copyreg")
+            .replace("numpy._core", "numpy.core")
+            .replace("__builtin__", "builtins"),
+            name,
+        )
         if key not in _STAND_INS:
             raise InputError(f"the pickle asks for {module}.{name}; only plain data and NumPy arrays are read")
         return _STAND_INS[key]
@@ -124,7 +139,7 @@ class _Unpickler(pickle._Unpickler):
             target.value = target.value.newbyteorder(state[1])
         elif isinstance(target, np.ndarray):
             _fill(target, *state[-4:])
-        elif type(target) in self.classes.values():
+        elif type(target) in (Inert, *self.classes.values()):
             vars(target).update(state)
         else:
             raise InputError("the pickle holds an object that is not plain data")

@@ -8,7 +8,9 @@ import pytest
 import datasets
 from datasets import features
 from datasets.human36m import cameras
+from datasets.humaneva.humaneva_dataset_builder import ORDER, PIXELS, POSITIONS
 from gntcn_jax import skeleton
+from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from tests import downloads, synthetic
 
@@ -136,3 +138,20 @@ def test_real_hourglass_detections_lie_on_the_truth_and_both_calibrations_agree(
     for official, martinez in zip(*(cameras.read(folder, 9).values() for folder in (tmp_path, source)), strict=True):
         np.testing.assert_allclose(official.to_camera(np.eye(3)), martinez.to_camera(np.eye(3)), atol=1e-9)
         assert official.camera.distortion == pytest.approx(martinez.camera.distortion)
+
+
+def test_humanevas_cameras_are_resected_and_its_test_split_is_the_protocols(tmp_path):
+    joints = synthetic.walk(80, start=(-1.5, 6), velocity=(2, -1.5), fps=60)
+    camera = Camera(750.0, 748.0, 310.0, 235.0)
+    world, pixels = joints[:, ORDER][..., [0, 2, 1]] * (1, 1, -1) + (0, -5, 1.2), camera.project(joints)
+    coco = downloads.reordered(pixels + 2, skeleton.LAYOUTS["coco17"])
+    contents = {POSITIONS: ("3d", world), PIXELS: ("2d", [pixels[:, ORDER]]), "coco.npz": ("2d", [coco])}
+    for name, (kind, value) in contents.items():
+        motions = dict.fromkeys(("Jog 1 chunk0", "Gestures 1 chunk2"), value)
+        np.savez(tmp_path / name, **{f"positions_{kind}": dict.fromkeys(("Train/S1", "Validate/S1"), motions)})
+    (example,) = prepared("humaneva", tmp_path, "test", tmp_path, detections="coco.npz").values()
+    assert (example["name"], example["action"]) == ("S1/Jog 1 chunk0.1", "Jog S1")
+    np.testing.assert_allclose(example["intrinsics"], camera.intrinsics, atol=0.5)
+    np.testing.assert_allclose(example["joints"][:, ORDER], joints[:, ORDER], atol=5e-3)
+    np.testing.assert_allclose(example["keypoints"][:, 1:7], pixels[:, 1:7] + 2, atol=1e-3)
+    assert len(datasets.load("humaneva", "train", tmp_path / "data")) == 2

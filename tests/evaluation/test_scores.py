@@ -37,6 +37,12 @@ def test_matching_in_the_image_ignores_ids_and_uses_each_prediction_once():
     assert matching.by_identity(truth_of(NEAR, FAR), poses).tolist() == [*range(20)]
 
 
+def test_the_authors_matching_goes_by_shape_and_may_use_a_prediction_twice():
+    assert matching.by_shape(truth_of(NEAR, FAR), synthetic.poses(NEAR + 9)).tolist() == [*range(10)] * 2
+    heap = NEAR[:, :1] + np.random.default_rng(0).normal(0, 0.1, NEAR.shape)
+    assert matching.by_shape(truth_of(NEAR), synthetic.poses(heap)).tolist() == [-1] * 10
+
+
 def test_a_missed_person_counts_among_all_poses_and_not_among_the_matched():
     figures = scores.pooled([scored(truth_of(NEAR, FAR), synthetic.poses(NEAR))])
     expected = {"found": 50, "pck": 50, "pck_abs": 50, "ap25": 50, "pck_matched": 100, "mpjpe": 0, "accel": 0}

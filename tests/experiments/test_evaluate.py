@@ -178,6 +178,5 @@ def test_the_command_agrees_with_the_benchmarks_scorer(shared, tmp_path):
     assert done.returncode == 0, done.stderr
     figures = json.loads((tmp_path / "out/report.json").read_text())["overall"]
     ours = {"root_mm": "mrpe", "root_sized": "mrpe_sized", "hidden": "mpjpe_occluded"}
-    ours |= {"pck_fit": "pck_aligned", "pck_abs_fit": "pck_abs_aligned"}
     for name in ("found", "mpjpe", "pa_mpjpe", "accel", "pck", "pck_abs", *ours):
         assert figures[ours.get(name, name)] == pytest.approx(np.mean([row[name] for row in expected]), abs=0.1), name

@@ -1,7 +1,12 @@
 """No real SMPL file may be handed on, so these tests make a small model in its layout."""
 
+import pickle
+import sys
+import types
+
 import numpy as np
 import pytest
+import scipy.sparse
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import skeleton
@@ -106,6 +111,22 @@ def test_other_models_are_refused(tmp_path, change, cause):
         smpl.read(tmp_path / "other.npz")
 
 
-def test_the_pickle_is_refused(tmp_path):
-    with pytest.raises(InputError, match="not its pickle"):
-        smpl.read(tmp_path / "SMPL_NEUTRAL.PKL")
+@pytest.mark.parametrize("protocol", [0, 2])
+def test_the_official_pickle_gives_the_same_body_without_chumpy(tmp_path, monkeypatch, protocol):
+    arrays, chumpy = model(), types.ModuleType("chumpy")
+    chumpy.Ch = type("Ch", (), {"__module__": "chumpy"})
+    shapes = chumpy.Ch()
+    vars(shapes).update(x=arrays["shapedirs"], _dirty_vars=set(), _itr=None)
+    official = arrays | {"shapedirs": shapes, "J_regressor": scipy.sparse.csc_matrix(arrays["J_regressor"])}
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "chumpy", chumpy)
+        (tmp_path / "SMPL.PKL").write_bytes(pickle.dumps(official, protocol))
+    np.savez(tmp_path / "smpl.npz", **arrays)
+    assert repr(smpl.read(tmp_path / "SMPL.PKL")) == repr(smpl.read(tmp_path / "smpl.npz"))
+
+
+@pytest.mark.parametrize(("content", "cause"), [({"a": 1}, "no SMPL model"), (print, r"asks for builtins\.print")])
+def test_other_pickles_are_refused(tmp_path, content, cause):
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(content))
+    with pytest.raises(InputError, match=rf"a\.pkl: .*{cause}"):
+        smpl.read(tmp_path / "a.pkl")

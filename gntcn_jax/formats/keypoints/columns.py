@@ -22,6 +22,7 @@ _SPELLINGS = {
 }
 _QUANTITY = "|".join(("x", "y", "z", *_SPELLINGS["confidence"]))
 _OF_A_JOINT = (rf"(?P<joint>.+)[\W_](?P<what>{_QUANTITY})", rf"(?P<what>{_QUANTITY})(?:[\W_]|(?=[0-9]))(?P<joint>.+)")
+_DEEPLABCUT = ("scorer", "individuals", "bodyparts", "coords")
 _NUMBERED = r"(?:pose|landmark|lm|keypoint|kp|joint|[\W_])*([0-9]+)"
 
 Source = int | str
@@ -63,7 +64,7 @@ def find(lines: Sequence[str]) -> Header:
     """Columns may come in any order under a header, or in the order of `_SPELLINGS` without one."""
     for index, delimiter in itertools.product(range(len(lines)), "\t;,| "):
         rows = [_cells(line, delimiter) for line in lines[: index + 1]]
-        cells, named = rows[-1], {plain(row[0]): row for row in rows if row}
+        cells, named = rows[-1], {plain(each): row for row in rows for each in row if plain(each) in _DEEPLABCUT}
         if "bodyparts" in named and cells is named.get("coords"):
             return _deeplabcut(index + 1, delimiter, named)
         if len(cells) >= 4 and {plain(each) for each in cells} & set(_SPELLINGS["x"]):
@@ -118,7 +119,10 @@ def _deeplabcut(lines: int, delimiter: str, rows: dict[str, list[str]]) -> Heade
     # It keeps what belongs to nobody under the name "single".
     if not (points := _points([label for label in labels if label[1].casefold() != "single"])):
         raise InputError("its row coords names no x and y")
-    return Header(lines, delimiter, list(rows.values()), 0, points, has_depth=any(what == "z" for *_, what in labels))
+    frame = [what for *_, what in labels].index("coords")
+    return Header(
+        lines, delimiter, list(rows.values()), frame, points, has_depth=any(what == "z" for *_, what in labels)
+    )
 
 
 def _points(labels: Sequence[tuple[int, Source, str, str]]) -> list[Point]:

@@ -46,10 +46,12 @@ def parse(text: str) -> Detections:
 
     rows, joint_numbers, line_numbers = np.reshape(places, (-1, 3)).astype(int).T
     given, points = np.reshape(values, (-1, 3)), np.full((len(people), len(joints), 3), np.nan)
+    if np.isnan(given[:, 2]).all():  # a column of scores that the tool leaves empty
+        given[:, 2] = 1
     points[rows, joint_numbers] = given
     if (clash := ~np.isclose(points[rows, joint_numbers], given, equal_nan=True).all(1)).any():
         raise InputError(f"line {line_numbers[clash].min()}: another line gives this frame, person and joint again")
-    if header.has_depth and len(joints) != len(LAYOUTS[_MEDIAPIPE]):
+    if header.has_depth and len(joints) not in (0, len(LAYOUTS[_MEDIAPIPE])):
         raise InputError("has a z column, so it holds 3D joints; if x and y are pixels, remove that column")
 
     ids = _ids({person for _, person in people})
@@ -67,7 +69,7 @@ def _rows(lines: Sequence[str], header: Header) -> Iterator[tuple[int, list[str]
     width = len(header.rows[-1])
     for row in reader:
         line, cells = header.lines + reader.line_num, [cell.strip() for cell in row]
-        if not any(cells) or cells in header.rows:
+        if not any(cells) or cells in header.rows or cells[0].lower() == "total":
             continue
         if cells[0].startswith("#") and (len(cells) < header.needed or header.points[0].person != 0):
             continue  # a comment, and not somebody named "#7"
@@ -83,7 +85,7 @@ def _frame(text: str, line: int) -> int:
 
 
 def _name(text: str) -> str:
-    return "" if text.lower() in _BLANK else unicodedata.normalize("NFC", text.casefold())
+    return "" if text.lower() in _BLANK else unicodedata.normalize("NFC", text.casefold()).removesuffix(".0")
 
 
 def _number(text: str, column: str, line: int) -> float:
