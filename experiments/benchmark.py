@@ -19,9 +19,8 @@ from absl import flags
 import datasets
 from experiments import configs
 from experiments.speed import commands, networks, peers
-from gntcn_jax import progress
+from gntcn_jax import downloads, progress
 from gntcn_jax.cli import binary
-from gntcn_jax.detection import downloads
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
 from gntcn_jax.records import Poses

@@ -1,4 +1,4 @@
-"""The 3D skeleton of every person in a video. `run` starts from a video, and `lift` from 2D keypoints."""
+"""The 3D motion of every person in a video. `run` starts from a video, and `lift` from 2D keypoints."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gntcn_jax.formats.npz import read_keypoints, read_poses
     from gntcn_jax.pipeline import lift, run
     from gntcn_jax.records import Keypoints, Poses
+    from gntcn_jax.reporting import report
 
 __all__ = [
     "Camera",
@@ -22,6 +23,7 @@ __all__ = [
     "lift",
     "read_keypoints",
     "read_poses",
+    "report",
     "run",
     "run_many",
 ]
@@ -34,6 +36,7 @@ _HOMES = {
     "lift": "pipeline",
     "read_keypoints": "formats.npz",
     "read_poses": "formats.npz",
+    "report": "reporting",
     "run": "pipeline",
     "run_many": "batch",
 }

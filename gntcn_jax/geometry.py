@@ -8,6 +8,8 @@ from jaxtyping import Float
 LEFT, UP, FORWARD = range(3)
 """The rows of a body part's `axes`."""
 FLIP_X = np.array([-1, 1, 1], np.float32)
+Z_UP_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+"""From the world's axes to those of glTF, BVH and OpenSim. Blender's importers undo exactly this."""
 
 
 def dot(a: Float[Any, "*batch d"], b: Float[Any, "*batch d"]) -> Float[Any, "*batch"]:
@@ -89,3 +91,16 @@ def nearest_rotation(matrix: Float[np.ndarray, "*batch 3 3"]) -> Float[np.ndarra
     u, _, vt = np.linalg.svd(matrix)
     u[..., -1] *= np.linalg.det(u @ vt)[..., None]
     return u @ vt
+
+
+def euler_zxy(matrix: Float[np.ndarray, "t 3 3"]) -> Float[np.ndarray, "t 3"]:
+    """Intrinsic angles as curves without jumps, so that a somersault is a whole turn and tools can interpolate."""
+    m = matrix.transpose(1, 2, 0)
+    z = np.arctan2(-m[0, 1], m[1, 1])
+    cos, sin = np.cos(z), np.sin(z)  # the other two follow from z, so all three agree also in gimbal lock
+    x, y = np.arctan2(m[2, 1], cos * m[1, 1] - sin * m[0, 1]), np.arctan2(*(cos * m[0, [2, 0]] + sin * m[1, [2, 0]]))
+    angles = np.column_stack([z, x, y]).astype(float)
+    other = np.pi + angles * (1, -1, 1)  # the same rotations
+    switches = np.cos(other[1:] - angles[:-1]).sum(-1) > np.cos(angles[1:] - angles[:-1]).sum(-1)
+    switched = np.cumsum(np.append(False, switches)) % 2 == 1
+    return np.unwrap(np.where(switched[:, None], other, angles), axis=0)

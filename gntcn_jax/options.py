@@ -31,6 +31,8 @@ class Options:
     smpl: PathLike | None = None
     """An SMPL model as `.pkl` or `.npz`, to refine with in place of the built-in skeleton."""
     render: bool = True
+    model_dir: PathLike | None = None
+    """Where the detector's and the body's files are kept, in place of the cache."""
     overwrite: bool = False
 
     def __post_init__(self) -> None:

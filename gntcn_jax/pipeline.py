@@ -51,10 +51,9 @@ class Runner:
         end: float | None = None,
         fps: float | None = None,
         detector: "str | Detector" = "blazepose",
-        model_dir: PathLike | None = None,
         **options: Any,
     ) -> None:
-        self._span, self._detector, self._model_dir = {"start": start, "end": end, "fps": fps}, detector, model_dir
+        self._span, self._detector = {"start": start, "end": end, "fps": fps}, detector
         self.settings = Options.of(**options)
         self._weights = _load(self.settings)
 
@@ -62,7 +61,7 @@ class Runner:
     def detector(self) -> "Detector":
         from gntcn_jax.detection.choice import build
 
-        folder = None if self._model_dir is None else Path(self._model_dir)
+        folder = None if self.settings.model_dir is None else Path(self.settings.model_dir)
         return build(self._detector, folder) if isinstance(self._detector, str) else self._detector
 
     def __call__(self, video: PathLike, out: PathLike | None = None) -> Poses:
@@ -173,7 +172,7 @@ def reconstruct(keypoints: Keypoints, weights: weight_files.Weights, options: Op
         poses = refinement.refine(poses, keypoints, heights=heights, smpl=options.smpl)
     else:
         poses = scene.level(poses.replace(hints=None))
-    return poses.replace(assumed=assumptions.of(poses, measured=heights, solved=options.refine))
+    return scene.with_angles(poses).replace(assumed=assumptions.of(poses, measured=heights, solved=options.refine))
 
 
 def _write(poses: Poses, folder: Path, pictures: "Video | Path | None", title: str, settings: Options) -> None:
@@ -185,4 +184,4 @@ def _write(poses: Poses, folder: Path, pictures: "Video | Path | None", title: s
         if pictures:
             overlay.write_overlay(pictures, poses, folder / results.OVERLAY)
         name = results.OVERLAY if pictures else None
-        viewer.write_viewer(poses, folder / results.VIEWER, title=title, video_name=name)
+        viewer.write_viewer(poses, folder / results.VIEWER, title=title, video_name=name, model_dir=settings.model_dir)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from gntcn_jax import checks, skeleton
-from gntcn_jax.body import HUMAN, anatomy
+from gntcn_jax.body import HUMAN, anatomy, opensim
 from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.camera import Camera, Picture
 from gntcn_jax.errors import InputError
@@ -196,6 +196,8 @@ class Poses(_Rows):
     """The rigid transform from each frame's camera to a level world: z up, the floor at 0."""
     body_pose: Float[np.ndarray, "n coordinates"] | None = None
     """The coordinates of `body.HUMAN` that gave the points, in radians."""
+    angles: Float[np.ndarray, "n angles"] | None = None
+    """Degrees, in the order of `angle_names`, with OpenSim's names and signs."""
     assumed: tuple[str, ...] = ()
     """What the input did not tell: keys of `assumptions.SENTENCES`."""
     body: Mapping[str, Float[np.ndarray, "n parameters"]] = dataclasses.field(default_factory=dict)
@@ -215,6 +217,7 @@ class Poses(_Rows):
         self._check_optional("uncertainty", (rows, len(skeleton.JOINTS)), np.float32)
         self._check_optional("contact", (rows, len(skeleton.CONTACTS)), np.float32)
         self._check_optional("body_pose", (rows, len(HUMAN.coordinates)), np.float32)
+        self._check_optional("angles", (rows, len(opensim.ANGLE_NAMES)), np.float32)
         self._check_optional("up", (rows, 3), np.float32)
         self._check_optional("camera_to_world", (len(self.timestamps), 4, 4), np.float64)
         for track, indices in self.tracks():
@@ -229,12 +232,18 @@ class Poses(_Rows):
         """The same video with only `rows`."""
         body = {name: values[rows] for name, values in self.body.items()}
         hints = self.hints and Hints._make(None if column is None else column[rows] for column in self.hints)
-        taken = self.replace(body={})._take(rows, "joints", "landmarks", "uncertainty", "contact", "up", "body_pose")
+        taken = self.replace(body={})._take(
+            rows, "joints", "landmarks", "uncertainty", "contact", "up", "body_pose", "angles"
+        )
         return taken.replace(body=body, hints=hints)
 
     @property
     def landmark_names(self) -> tuple[str, ...]:
         return () if self.landmarks is None else skeleton.LANDMARK_NAMES
+
+    @property
+    def angle_names(self) -> tuple[str, ...]:
+        return () if self.angles is None else opensim.ANGLE_NAMES
 
     @property
     def skeleton(self) -> Skeleton:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.acrobats import cartwheels, pair  # noqa: F401
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 # Compiling is most of the suite's time. Tests, and the processes that they start, share what was compiled.

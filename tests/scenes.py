@@ -56,6 +56,35 @@ def jump(rise_m=0.5, *, at=(0.0, 5.0)):
     return person.moved(np.outer(height, (0, 0, 1)))._replace(contact=person.contact * (height == 0)[:, None])
 
 
+def squats(count, *, at=(1.0, 6.0), seat=False):
+    """Two seconds each, to 100 degrees at the knees. Onto a `seat`, the shanks and the trunk stay upright."""
+    bend = np.radians(50) * (1 - np.cos(np.pi * np.arange(60 * count + 1) / FPS))
+    pose, shank, trunk = (
+        np.tile(HUMAN.limits[2], (len(bend), 1)),
+        bend * (0.05 if seat else 0.33),
+        bend * (0.05 if seat else 0.4),
+    )
+    for side in ("left", "right"):
+        for part, angle in {"hip": shank - bend - trunk, "knee": bend, "ankle": -shank}.items():
+            pose[:, coordinate(f"{side}_{part}")] = angle
+    facing = Rotation.from_euler("x", (np.pi / 2 + trunk)[:, None]).as_matrix()
+    points = DEFAULT_HEIGHT_M * HUMAN.points(np.zeros((len(bend), len(HUMAN.shapes))), pose) @ facing.mT
+    points += np.array([*at, anatomy.CLEARANCES_M[CONTACTS[0]]]) - points[:, CONTACTS].mean(1, keepdims=True)
+    return Person(points, np.ones((len(bend), 4)))
+
+
+def solved(*people, place=(0, 0, 1.4)):
+    """The exact poses of people before a level camera."""
+    seen, joints = [(each.points - place) @ LEVEL for each in people], len(skeleton.JOINTS)
+    transform = np.block([[LEVEL, np.array(place)[:, None]], [np.eye(4)[3]]])
+    return synthetic.poses(
+        *(each[:, :joints] for each in seen),
+        landmarks=np.concatenate(seen)[:, joints:],
+        contact=np.concatenate([each.contact for each in people]),
+        camera_to_world=np.tile(transform, (max(map(len, seen)), 1, 1)),
+    )
+
+
 def film(*people, place=(0, 0, 1.4), turn=None, seed=0):
     """What the networks and a detector would give: poses at the default height that wander and jitter, and keypoints.
 

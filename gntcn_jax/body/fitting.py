@@ -41,6 +41,19 @@ def guess(body: Body, points: Float[np.ndarray, "n points 3"]) -> Motion:
     return Motion._make(each.astype(np.float32) for each in (points[:, PELVIS], rotation[:, 0], body.pose_of(vectors)))
 
 
+def node_rotations(
+    body: Body, points: Float[np.ndarray, "n points 3"], pose: Float[np.ndarray, "n coordinates"] | None
+) -> Float[np.ndarray, "n nodes 3 3"]:
+    """From each node's rest to the frame of the points. Without the `pose` that gave them, one is guessed."""
+    root, pose = (_pelvis_axes(points).mT, pose) if pose is not None else guess(body, points)[1:]
+    return root[:, None] @ body.frames(np.zeros(len(body.shapes), np.float32), pose).rotation
+
+
+def _pelvis_axes(points: Float[np.ndarray, "n points 3"]) -> Float[np.ndarray, "n 3 3"]:
+    hips = points[:, HIPS[0]] - points[:, HIPS[1]]
+    return axes(cross(cross(hips, points[:, SPINE] - points[:, PELVIS]), hips), hips)
+
+
 def segment_axes(points: Float[np.ndarray, "n points 3"]) -> dict[str, Float[np.ndarray, "n 3 3"]]:
     """Axes that turn with each segment. Where the points lie on one line and tell none, they are the frame's own."""
 
@@ -51,7 +64,7 @@ def segment_axes(points: Float[np.ndarray, "n points 3"]) -> dict[str, Float[np.
     pelvis, spine, thorax, nose, crown = (points[:, joint] for joint in (PELVIS, SPINE, THORAX, _NOSE, _CROWN))
     chest, legs, arms = axes(thorax - spine, shoulders), limbs.legs(points), limbs.arms(points)
     whole = {
-        "pelvis": axes(cross(cross(hips, spine - pelvis), hips), hips),
+        "pelvis": _pelvis_axes(points),
         "waist": axes(spine - pelvis, hips),
         "chest": chest,
     }

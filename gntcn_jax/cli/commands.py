@@ -9,12 +9,13 @@ from gntcn_jax import cache
 
 if TYPE_CHECKING:
     from gntcn_jax.records import Poses
+    from gntcn_jax.scene.subjects import Tracks
 
 DEMO_FOLDER = "gntcn_demo"
 
 
 def demo(*, out: str = DEMO_FOLDER, **options: Any) -> str:
-    from gntcn_jax.detection import downloads
+    from gntcn_jax import downloads
 
     return run(str(downloads.demo_clip(options.get("model_dir"))), out=out, **options)
 
@@ -42,17 +43,28 @@ def lift(keypoints: str, *, out: str, **options: Any) -> str:
     return _summary(gntcn_jax.lift(keypoints, out, **options), out)
 
 
-def export(
-    poses: str, *, out: str, format: str | None = None, track: list[int] | None = None, overwrite: bool = False
-) -> str:
-    from gntcn_jax import results, scene
-
+def export(poses: str, *, out: str, format: str | None = None, track: "Tracks" = None, **options: Any) -> str:
     if not (format := format or Path(out).suffix[1:]):
         raise gntcn_jax.InputError("export needs --format, or an --out whose suffix names one")
-    record = gntcn_jax.read_poses(Path(poses) / results.POSES if Path(poses).is_dir() else Path(poses))
-    if record.camera_to_world is None:
-        record = scene.level(record)
-    return "\n".join(map(str, gntcn_jax.export(record, out, format, tracks=track, overwrite=overwrite)))
+    return "\n".join(map(str, gntcn_jax.export(_levelled(poses), out, format, tracks=track, **options)))
+
+
+def report(poses: str, *, out: str, track: "Tracks" = None, overwrite: bool = False) -> str:
+    from gntcn_jax import results
+
+    path = Path(poses).absolute()
+    title = path.parent.name if path.name == results.POSES else path.name
+    people = gntcn_jax.report(_levelled(poses), out, tracks=track, title=title, overwrite=overwrite)
+    counts = {kind: sum(len(getattr(each, f"{kind}s")) for each in people) for kind in ("stride", "repetition", "jump")}
+    found = ", ".join(f"{count} {kind}{'s' * (count != 1)}" for kind, count in counts.items() if count)
+    return f"{found or 'no stride, repetition or jump'}: {Path(out, 'report.html')}"
+
+
+def _levelled(path: str) -> "Poses":
+    from gntcn_jax import results, scene
+
+    poses = gntcn_jax.read_poses(Path(path) / results.POSES if Path(path).is_dir() else Path(path))
+    return scene.level(poses) if poses.camera_to_world is None else poses
 
 
 def say(text: str) -> None:

@@ -45,8 +45,8 @@ def _heights(text: str) -> float | dict[int, float]:
     return {int(track): float(height) for track, height in (part.split(":") for part in text.split(","))}
 
 
-def _ids(text: str) -> list[int]:
-    return [int(part) for part in text.split(",")]
+def _ids(text: str) -> list[int | str]:
+    return ["main" if part.strip().lower() == "main" else int(part) for part in text.split(",")]
 
 
 # name: (conversion, form, help). A bool in place of the conversion makes a switch with that default.
@@ -65,21 +65,37 @@ _FLAGS: dict[str, tuple[Callable[[str], Any] | bool, str, str]] = {
     "start": (float, "SECONDS", "Skip the video up to here."),
     "end": (float, "SECONDS", "Stop here."),
     "detector": (str.lower, "NAME", "blazepose (the default) or rtmpose."),
-    "model_dir": (_path, "DIR", "Keep the detector's files here rather than in the cache; serves offline."),
-    "fps": (float, "N", "The frame rate, for images and for keypoint files that do not say."),
+    "model_dir": (_path, "DIR", "Keep the model files here rather than in the cache; serves offline."),
+    "fps": (float, "N", "The true frame rate: of slow motion, images, or keypoints without times."),
     "skeleton": (str.lower, "NAME", "The 2D layout, such as coco17 or body25, for files that do not say."),
     "image_size": (_size, "WxH", "In pixels, for files that do not say."),
     "video": (_path, "FILE", "The keypoints' video: supplies size and timing, and gets an overlay."),
-    "format": (str.lower, "NAME", "bvh, glb, trc, c3d, csv or json. Default: the suffix of --out."),
-    "track": (_ids, "ID[,ID...]", "Export only these people."),
+    "format": (str.lower, "NAME", "bvh, glb, trc, c3d, mot, opensim, csv or json. Default: the suffix of --out."),
+    "track": (_ids, "ID[,ID...]", "Only these people; main is the main subject."),
+    "in_place": (False, "", "Take out each person's travel, as on a treadmill."),
+    "at_origin": (False, "", "Start each person above the origin, heading forward."),
+    "character": (_path, "FILE", "glb: a rigged glTF or VRM in place of the built-in body; or figure."),
+    "osim": (_path, "FILE", "opensim: the model, such as RajagopalLaiUhlrich2023.osim."),
 }
-_ESTIMATION = ("intrinsics", "fov_deg", "distortion", "height_m", "weights", "fusion", "refine", "smpl", "render")
-_RUN = ("out", "overwrite", *_ESTIMATION, "start", "end", "detector", "model_dir")
+_ESTIMATION = (
+    "intrinsics",
+    "fov_deg",
+    "distortion",
+    "height_m",
+    "weights",
+    "fusion",
+    "refine",
+    "smpl",
+    "render",
+    "model_dir",
+)
+_RUN = ("out", "overwrite", *_ESTIMATION, "start", "end", "detector")
 OF_COMMAND = {
     "demo": _RUN,
     "run": (*_RUN, "fps"),
     "lift": ("out", "overwrite", *_ESTIMATION, "skeleton", "image_size", "fps", "video"),
-    "export": ("out", "overwrite", "format", "track"),
+    "export": ("out", "overwrite", "format", "track", "in_place", "at_origin", "character", "osim", "model_dir"),
+    "report": ("out", "overwrite", "track"),
 }
 
 

@@ -18,7 +18,13 @@ _COMMANDS: dict[str, tuple[Callable[..., str], str, str, str]] = {
         "Each video to keypoints.npz, poses.npz, overlay.mp4 and viewer.html.",
     ),
     "lift": (commands.lift, "KEYPOINTS", "--out=DIR", "2D keypoints, ours or another tool's, to 3D."),
-    "export": (commands.export, "POSES", "--format=NAME --out=PATH", "poses.npz to BVH, glTF, TRC, C3D, CSV or JSON."),
+    "export": (
+        commands.export,
+        "POSES",
+        "--format=NAME --out=PATH",
+        "poses.npz for Blender, OpenSim or a spreadsheet.",
+    ),
+    "report": (commands.report, "POSES", "--out=DIR", "Strides, repetitions and jumps, as a page and tables."),
 }
 _HELP = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
 
@@ -42,7 +48,7 @@ def _dispatch(arguments: Sequence[str]) -> str:
     name, *rest = arguments or ["--help"]
     if name in _HELP or name == "help":
         usages = "\n".join(_usage(each) for each in _COMMANDS)
-        return f"The 3D skeleton of every person in a video.\n\n{usages}\n\ngntcn COMMAND --help lists its flags."
+        return f"The 3D motion of every person in a video.\n\n{usages}\n\ngntcn COMMAND --help lists its flags."
     if name not in _COMMANDS:
         raise InputError(f"the first argument must be one of {', '.join(_COMMANDS)}, not {name!r}")
     if _HELP.intersection(rest):

@@ -9,8 +9,8 @@ from ai_edge_litert.interpreter import Interpreter
 from jaxtyping import Float, Shaped
 from scipy.special import expit
 
-from gntcn_jax import skeleton, threads
-from gntcn_jax.detection import boxes, crops, detr, downloads
+from gntcn_jax import downloads, skeleton, threads
+from gntcn_jax.detection import boxes, crops, detr
 from gntcn_jax.detection.crops import Crop, CroppedSighting, Silhouette
 from gntcn_jax.detection.detector import Box, Sighting
 from gntcn_jax.formats.display import Image

@@ -10,8 +10,8 @@ import numpy as np
 import safetensors.numpy
 from jaxtyping import Array, Float, UInt8
 
-from gntcn_jax import compiled
-from gntcn_jax.detection import boxes, downloads
+from gntcn_jax import compiled, downloads
+from gntcn_jax.detection import boxes
 from gntcn_jax.formats.display import Image
 
 Weights = Mapping[str, Array]

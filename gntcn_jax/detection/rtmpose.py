@@ -9,7 +9,8 @@ from pathlib import Path
 import filelock
 import numpy as np
 
-from gntcn_jax.detection import detr, downloads
+from gntcn_jax import downloads
+from gntcn_jax.detection import detr
 from gntcn_jax.detection.detector import Box, Sighting
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats.display import Image

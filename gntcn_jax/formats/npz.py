@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gntcn_jax import checks, skeleton
+from gntcn_jax.body import opensim
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
@@ -72,6 +73,7 @@ def read_poses(path: Path | str) -> Poses:
         for kind, ours, columns in (
             ("joint", skeleton.JOINT_NAMES, ("joints", "confidence", "uncertainty")),
             ("landmark", skeleton.LANDMARK_NAMES, ("landmarks",)),
+            ("angle", opensim.ANGLE_NAMES, ("angles",)),
         ):
             if f"{kind}_names" in arrays:
                 order = _order(f"{kind}_names", arrays[f"{kind}_names"], ours)
@@ -101,7 +103,7 @@ def write_keypoints(keypoints: Keypoints, path: Path) -> None:
 
 def write_poses(poses: Poses, path: Path) -> None:
     names = {"joint_names": skeleton.JOINT_NAMES, "landmark_names": poses.landmark_names}
-    names["assumed"] = poses.assumed
+    names |= {"angle_names": poses.angle_names, "assumed": poses.assumed}
     write(path, {**_arrays(poses), **poses.body, **{kind: each for kind, each in names.items() if each}})
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 
+from gntcn_jax.body import opensim
 from gntcn_jax.errors import InputError
 from gntcn_jax.records import Poses, Rows
 from gntcn_jax.skeleton import JOINTS
@@ -23,3 +24,15 @@ def world_points(poses: Poses, rows: Rows = slice(None)) -> Float[np.ndarray, "n
 
 def world_joints(poses: Poses, rows: Rows = slice(None)) -> Float[np.ndarray, "n 17 3"]:
     return world_points(poses, rows)[:, : len(JOINTS)]
+
+
+def with_angles(poses: Poses) -> Poses:
+    """The same poses with `angles`, if they lack them."""
+    if poses.angles is not None:
+        return poses
+    angles = np.empty((len(poses.frame), len(opensim.ANGLE_NAMES)), np.float32)
+    for _, rows in poses.tracks():
+        angles[rows] = opensim.of_track(
+            world_points(poses, rows), None if poses.body_pose is None else poses.body_pose[rows]
+        )
+    return poses.replace(angles=angles)

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
-from gntcn_jax import detection, skeleton
+from gntcn_jax import detection, downloads, skeleton
 from gntcn_jax.camera import Camera
-from gntcn_jax.detection import blazepose, detr, downloads
+from gntcn_jax.detection import blazepose, detr
 from gntcn_jax.formats.video import open_video
 from tests import clips
 

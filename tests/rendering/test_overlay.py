@@ -34,7 +34,7 @@ def has_colour(image, colour):
 @pytest.mark.parametrize("distortion", [(), (-0.3, 0.1, 0, 0)])
 def test_each_person_is_drawn_on_their_joints_and_in_3d_in_one_colour(tmp_path, distortion):
     camera = Camera(1100, 1100, 640, 360, distortion)
-    poses = synthetic.poses(synthetic.walk(2, start=(-2, 4.5)), synthetic.walk(2, start=(1, 6)), camera=camera)
+    poses = synthetic.poses(synthetic.walk(2, start=(-1, 4.5)), synthetic.walk(2, start=(1, 6)), camera=camera)
     image = rendered(poses, tmp_path)[0][1]
     np.testing.assert_allclose(image[5, 5], BACKGROUND, atol=4)
     for row, colour in zip((1, 3), track_colours(poses).values(), strict=True):
@@ -73,13 +73,14 @@ def test_joints_behind_the_camera_or_past_the_lens_model_are_left_out():
     assert np.flatnonzero(np.isnan(overlay.image_points(poses, np.arange(1))[0, :, 0])).tolist() == [3, 6]
 
 
-def test_the_3d_view_holds_everyone_in_every_frame_and_follows_them():
-    poses = synthetic.poses(synthetic.walk(900, start=(-15, 30), velocity=(1, 0)), synthetic.walk(30, start=(0, 4)))
-    poses = scene.level(poses.replace(frame=poses.frame + 400 * poses.track_id))
+def test_the_3d_view_follows_the_main_subject_closely_and_takes_in_who_comes_near():
+    far, near = synthetic.walk(300, start=(15, 30)), synthetic.walk(300, start=(1, 5), velocity=(0, 0.01))
+    poses = scene.level(synthetic.poses(far, synthetic.walk(300, start=(-9, 6), velocity=(1, 0)), near))
     joints = scene.world_joints(poses)
     framing = stage.framing(poses, joints)[poses.frame]
-    assert (np.abs(joints @ stage.VIEW.T - framing[:, None, :2]).max((1, 2)) < framing[:, 2] / 2).all()
-    assert framing[100, 2] < 6
+    held = (np.abs(joints @ stage.VIEW.T - framing[:, None, :2]).max((1, 2)) < framing[:, 2] / 2).reshape(3, -1)
+    assert held[2].all() and held[1, 240:].all() and not held[0].any()
+    assert framing[0, 2] < 2.6
 
 
 def test_a_video_that_ends_too_soon_leaves_no_file(tmp_path):

@@ -1,7 +1,6 @@
 """Biovision Hierarchy: one person's rig, in metres, y up."""
 
 import itertools
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,8 +8,9 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from gntcn_jax.formats.exports.motion import Motion
-from gntcn_jax.formats.exports.rig import Bone, Rig, fit
+from gntcn_jax import geometry
+from gntcn_jax.animation.rig import Bone, Rig, fit
+from gntcn_jax.motion import Motion
 
 _ROTATIONS = "Zrotation Xrotation Yrotation"
 
@@ -34,13 +34,7 @@ def write(motion: Motion, path: Path) -> None:
 
 
 def euler_degrees(rotations: Rotation) -> Float[np.ndarray, "t 3"]:
-    """Intrinsic ZXY angles as curves without jumps, so that a somersault is 360 degrees and tools can interpolate."""
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # in gimbal lock the angles are still right
-        angles = rotations.as_euler("ZXY")
-    other = np.pi + angles * (1, -1, 1)  # the same rotations
-    switches = np.cos(other[1:] - angles[:-1]).sum(-1) > np.cos(angles[1:] - angles[:-1]).sum(-1)
-    switched = np.cumsum(np.append(False, switches)) % 2 == 1
-    return np.degrees(np.unwrap(np.where(switched[:, None], other, angles), axis=0))
+    return np.degrees(geometry.euler_zxy(rotations.as_matrix()))
 
 
 def _hierarchy(rig: Rig, bone: Bone) -> Iterator[str]:

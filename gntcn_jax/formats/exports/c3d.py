@@ -1,4 +1,4 @@
-"""C3D (c3d.org): one person's joints as points, in millimetres, z up; Intel byte order, floating point."""
+"""C3D (c3d.org): one person's markers, in millimetres, z up; Intel byte order, floating point."""
 
 import struct
 from collections.abc import Mapping
@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from gntcn_jax.errors import InputError
-from gntcn_jax.formats.exports.motion import MARKER_NAMES, Motion
+from gntcn_jax.formats.exports import markers
+from gntcn_jax.motion import Motion
 
 MAX_FRAMES = 2**16 - 2
 """The header counts frames in 16 bits. The last value announces extensions on which readers disagree."""
 _BLOCK = 512
-_PARAMETER_BLOCKS = 3
+_PARAMETER_BLOCKS = 4
 _DATA_START = 2 + _PARAMETER_BLOCKS
 _KEY, _INTEL = 0x50, 84
 _FLOATS = -1.0
@@ -23,7 +24,8 @@ Value = int | float | str | tuple[str, ...]
 
 def write(motion: Motion, path: Path) -> None:
     """The file starts with the clip. Until the person appears, their points are marked invalid."""
-    frames, points = motion.first_frame + len(motion.joints), len(MARKER_NAMES)
+    named = markers.of(motion)
+    frames, points = motion.first_frame + len(motion.joints), len(named)
     if frames > MAX_FRAMES:
         raise InputError(f"{path.name}: would have {frames} frames and C3D's limit is {MAX_FRAMES}; TRC has no limit")
     groups: dict[str, dict[str, Value]] = {
@@ -36,8 +38,8 @@ def write(motion: Motion, path: Path) -> None:
             "UNITS": "mm",
             "X_SCREEN": "+X",
             "Y_SCREEN": "+Z",
-            "LABELS": MARKER_NAMES,
-            "DESCRIPTIONS": ("joint centre",) * points,
+            "LABELS": tuple(named),
+            "DESCRIPTIONS": tuple("virtual" if name in markers.VIRTUAL else "estimated" for name in named),
         },
         "ANALOG": {"USED": 0, "RATE": 0.0, "GEN_SCALE": 1.0},
         "FORCE_PLATFORM": {"USED": 0},
@@ -47,7 +49,7 @@ def write(motion: Motion, path: Path) -> None:
     parameters = bytes([1, _KEY, _PARAMETER_BLOCKS, _INTEL]) + _parameters(groups)
     data = np.zeros((frames, points, 4), "<f4")  # the fourth word is the residual: 0 is "computed", -1 "invalid"
     data[: motion.first_frame, :, 3] = -1
-    data[motion.first_frame :, :, :3] = 1000 * motion.joints
+    data[motion.first_frame :, :, :3] = 1000 * np.stack(list(named.values()), 1)
     sections = [header.ljust(_BLOCK, b"\0"), parameters.ljust(_PARAMETER_BLOCKS * _BLOCK, b"\0"), data.tobytes()]
     path.write_bytes(b"".join(sections) + bytes(-data.nbytes % _BLOCK))
 

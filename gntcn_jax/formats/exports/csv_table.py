@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gntcn_jax import scene, skeleton
-from gntcn_jax.formats.exports.angles import joint_angles
+from gntcn_jax.body.trunk_angles import joint_angles
 from gntcn_jax.records import Poses
 
 _ROWS_AT_ONCE = 4096
@@ -39,4 +39,6 @@ def _columns(poses: Poses) -> dict[str, tuple[str, np.ndarray]]:
         world = scene.world_joints(poses)
         for joint, name in enumerate(skeleton.JOINT_NAMES):
             columns |= {f"{name}_world_{axis}": ("%.5f", world[:, joint, i]) for i, axis in enumerate("xyz")}
+    if poses.angles is not None:
+        columns |= {f"{name}_deg": ("%.2f", poses.angles[:, i]) for i, name in enumerate(poses.angle_names)}
     return columns

@@ -1,118 +1,196 @@
-"""Binary glTF 2.0: everyone in one scene and one animation, each a skinned figure in their colour."""
+"""Binary glTF 2.0: everyone in one scene and one animation, with the camera that filmed them."""
 
-import collections
-import json
-import struct
-from collections.abc import Collection
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from gntcn_jax import geometry
+from gntcn_jax import geometry, scene
+from gntcn_jax.animation import figure, rig
+from gntcn_jax.animation.mannequin import Mannequin
+from gntcn_jax.animation.retargeting import Animation, Channel, retarget
+from gntcn_jax.camera import look_at
 from gntcn_jax.clock import frame_rate
-from gntcn_jax.errors import InputError
-from gntcn_jax.formats.exports.motion import Motion, motions
-from gntcn_jax.formats.exports.rig import UP, Rig, fit
+from gntcn_jax.formats import gltf
+from gntcn_jax.formats.characters import CharacterFile
+from gntcn_jax.geometry import Z_UP_TO_Y_UP
+from gntcn_jax.motion import Motion
 from gntcn_jax.records import Poses
 from gntcn_jax.rendering.colours import Colour, track_colours
 
-_COMPONENT_TYPES = {"<u2": 5123, "<f4": 5126}
-_ELEMENT_TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
-_VERTICES, _INDICES = 34962, 34963
-_MAX_BYTES = 2**32 - 1
-
-_SPINDLE = np.array([(0, 0, 0), (0, 1, 0), (1, 0.3, 0), (0, 0.3, -1), (-1, 0.3, 0), (0, 0.3, 1)])
-_SPINDLE_FACES = np.array([face for a, b in ((2, 3), (3, 4), (4, 5), (5, 2)) for face in ((0, b, a), (1, a, b))])
-_THICKNESS = collections.defaultdict(lambda: 0.12, Head=0.4, Hips=0.35, Spine=0.8, Spine1=0.8, Spine2=0.8)
-"""A spindle's radius, in lengths of its bone."""
+Look = CharacterFile | Mannequin | None
+"""What people look like. None is the figure."""
+_POINTER = "KHR_animation_pointer"
 
 
-class _Document:
-    """glTF's lists of objects, and the one buffer that they point into."""
+class _Added(NamedTuple):
+    animation: Animation
+    first: int
+    """The index in the document of the character's first node."""
+    roots: list[int]
+    meshes: list[int]
 
-    def __init__(self) -> None:
-        self.lists: dict[str, list[dict[str, Any]]] = collections.defaultdict(list)
-        self.buffer = bytearray()
 
-    def add(self, kind: str, **properties: Any) -> int:
-        self.lists[kind].append(properties)
-        return len(self.lists[kind]) - 1
+def write(poses: Poses, motions: Iterable[Motion], path: Path, *, look: Look, camera: bool) -> None:
+    scene_file, colours = (
+        _Scene(look.start if isinstance(look, CharacterFile) else gltf.Document()),
+        track_colours(poses),
+    )
+    last_frame = round((poses.timestamps[-1] - poses.timestamps[0]) * frame_rate(poses.timestamps))
+    for motion in motions:
+        name = f"person_{motion.track}"
+        if isinstance(look, CharacterFile):
+            added = _Added(retarget(motion, look.character), *look.add_copy())
+        elif look:
+            added = scene_file.add_body(motion, look, name, colours[motion.track])
+        else:
+            added = scene_file.add_figure(motion, name, colours[motion.track])
+        scene_file.add_person(name, added, motion, last_frame)
+    if camera:
+        scene_file.add_camera(poses)
+    scene_file.write(path)
 
-    def accessor(self, values: ArrayLike, dtype: str = "<f4", **view: int) -> int:
-        array = np.asarray(values, dtype)
-        array = array.reshape(len(array), -1)
-        index = self.add("bufferViews", buffer=0, byteOffset=len(self.buffer), byteLength=array.nbytes, **view)
-        self.buffer += array.tobytes() + bytes(-array.nbytes % 4)
-        return self.add(
-            "accessors",
-            bufferView=index,
-            componentType=_COMPONENT_TYPES[dtype],
-            type=_ELEMENT_TYPES[array.shape[1]],
-            count=len(array),
-            min=array.min(0).tolist(),
-            max=array.max(0).tolist(),
+
+class _Scene:
+    def __init__(self, document: gltf.Document) -> None:
+        self._document, self._roots = document, list[int]()
+        self._animation: dict[str, list[dict[str, Any]]] = {"samplers": [], "channels": []}
+
+    def write(self, path: Path) -> None:
+        self._document.add("scenes", nodes=self._roots)
+        self._document.add("animations", name="motion", **self._animation)
+        self._document.write(path)
+
+    def add_person(self, name: str, added: _Added, motion: Motion, last_frame: int) -> None:
+        document, (scale, channels) = self._document, added.animation
+        top, times = (
+            document.add("nodes", name=name, children=added.roots, scale=[scale] * 3),
+            document.accessor(motion.seconds),
+        )
+        self._roots += [top, *added.meshes]
+        for node, (rotation, translation) in channels.items():
+            self._animate({"node": added.first + node, "path": "rotation"}, times, _continuous_xyzw(rotation))
+            if translation is not None:
+                self._animate({"node": added.first + node, "path": "translation"}, times, translation)
+
+        # Core glTF cannot hide a node, so a person has scale 0 while they are not in the scene.
+        first, last = motion.first_frame, motion.first_frame + len(motion.joints) - 1
+        keys: list[tuple[float, float]] = [(0, 0), (first - 0.5, scale)] if first else [(0, scale)]
+        keys += [(last + 0.5, 0), (last_frame, 0)] * (last < last_frame)
+        if len(keys) > 1:
+            frames, scales = np.transpose(keys)
+            self._animate(
+                {"node": top, "path": "scale"},
+                document.accessor(frames / motion.fps),
+                np.outer(scales, (1, 1, 1)),
+                "STEP",
+            )
+
+    def add_figure(self, motion: Motion, name: str, colour: Colour) -> _Added:
+        own = rig.fit(motion)
+        bones, names = list(own.bones.values()), list(own.bones)
+        parents = [names.index(bone.parent) if bone.parent else -1 for bone in bones]
+        channels = {
+            index: Channel(own.local_rotation(bone), None if index else own.root) for index, bone in enumerate(bones)
+        }
+        vertices, triangles, owners = figure.spindles(own)
+        skin = {"JOINTS_0": np.outer(owners, (1, 0, 0, 0)), "WEIGHTS_0": np.tile((1.0, 0, 0, 0), (len(owners), 1))}
+        first = self._add_bones(names, parents, np.array(list(map(own.rest_position, bones))))
+        return _Added(
+            Animation(1.0, channels),
+            first,
+            [first],
+            [self._add_mesh(f"{name}_figure", colour, triangles, POSITION=vertices, **skin)],
         )
 
-    def animate(self, node: int, path: str, times: int, values: ArrayLike, interpolation: str = "LINEAR") -> None:
-        sampler = self.add("samplers", input=times, output=self.accessor(values), interpolation=interpolation)
-        self.add("channels", sampler=sampler, target={"node": node, "path": path})
+    def add_body(self, motion: Motion, body: Mannequin, name: str, colour: Colour) -> _Added:
+        character = body.character(build := body.build(motion))
+        skin = {
+            "NORMAL": _normals(character.vertices, body.triangles),
+            "JOINTS_0": body.carriers,
+            "WEIGHTS_0": body.weights,
+        }
+        first = self._add_bones(body.names, body.parents.tolist(), build.places)
+        mesh = self._add_mesh(f"{name}_body", colour, body.triangles, POSITION=character.vertices, **skin)
+        return _Added(retarget(motion, character), first, [first], [mesh])
+
+    def add_camera(self, poses: Poses) -> None:
+        """glTF's cameras are centred, so it looks through the middle of the picture."""
+        document, (width, height), lens = self._document, poses.image_size, poses.camera
+        transforms, middle = scene.camera_to_world(poses), lens.rays(np.array([width, height]) / 2)
+        turn = Z_UP_TO_Y_UP @ transforms[:, :3, :3] @ look_at(middle).T * (1, -1, -1)
+        moves = {
+            "translation": transforms[:, :3, 3] @ Z_UP_TO_Y_UP.T,
+            "rotation": _continuous_xyzw(Rotation.from_matrix(turn)),
+        }
+        fov = 2 * np.arctan(height / 2 / lens.fy / (np.ones(1) if poses.camera_zoom is None else poses.camera_zoom))
+        optics = {"yfov": fov[0], "aspectRatio": width / height * lens.fy / lens.fx, "znear": 0.05, "zfar": 1000.0}
+        index = document.add("cameras", name="camera", type="perspective", perspective=optics)
+        node = document.add(
+            "nodes", name="camera", camera=index, **{path: values[0].tolist() for path, values in moves.items()}
+        )
+        self._roots.append(node)
+        changing: list[tuple[dict[str, Any], np.ndarray]] = [
+            ({"node": node, "path": path}, values)
+            for path, values in moves.items()
+            if np.ptp(values, axis=0).max() > 1e-6
+        ]
+        if np.ptp(fov):
+            document.lists["extensionsUsed"].append(_POINTER)
+            changing.append(
+                ({"path": "pointer", "extensions": {_POINTER: {"pointer": f"/cameras/{index}/perspective/yfov"}}}, fov)
+            )
+        times = document.accessor(poses.timestamps - poses.timestamps[0]) if changing else -1
+        for target, values in changing:
+            self._animate(target, times, values)
+
+    def _animate(self, target: dict[str, Any], times: int, values: ArrayLike, interpolation: str = "LINEAR") -> None:
+        self._animation["channels"].append({"sampler": len(self._animation["samplers"]), "target": target})
+        self._animation["samplers"].append(
+            {"input": times, "output": self._document.accessor(values), "interpolation": interpolation}
+        )
+
+    def _add_bones(self, names: Sequence[str], parents: Sequence[int], places: Float[np.ndarray, "bones 3"]) -> int:
+        """Also their skin, for the next mesh. At rest they all have the scene's axes."""
+        document, first = self._document, len(self._document.lists["nodes"])
+        for name, parent, place in zip(names, parents, places, strict=True):
+            node = document.add("nodes", name=name, translation=(place - places[parent] * (parent >= 0)).tolist())
+            if parent >= 0:
+                document.lists["nodes"][first + parent].setdefault("children", []).append(node)
+        unbind = np.tile(np.eye(4), (len(names), 1, 1))  # column-major
+        unbind[:, 3, :3] = -places
+        document.add(
+            "skins", joints=list(range(first, first + len(names))), inverseBindMatrices=document.accessor(unbind)
+        )
+        return first
+
+    def _add_mesh(self, name: str, colour: Colour, triangles: Int[np.ndarray, "f 3"], **attributes: np.ndarray) -> int:
+        document = self._document
+        surface = {
+            "baseColorFactor": [*((channel / 255) ** 2.2 for channel in colour), 1],
+            "metallicFactor": 0,
+            "roughnessFactor": 0.7,
+        }
+        primitive = {
+            "attributes": {
+                kind: document.accessor(values, "u1" if kind == "JOINTS_0" else "<f4", target=gltf.VERTICES)
+                for kind, values in attributes.items()
+            },
+            "indices": document.accessor(triangles.ravel(), "<u2", target=gltf.INDICES),
+            "material": document.add("materials", name=name, pbrMetallicRoughness=surface),
+        }
+        mesh = document.add("meshes", name=name, primitives=[primitive])
+        return document.add("nodes", name=name, mesh=mesh, skin=len(document.lists["skins"]) - 1)
 
 
-def write(poses: Poses, tracks: Collection[int], path: Path) -> None:
-    document, colours = _Document(), track_colours(poses)
-    last_frame = round((poses.timestamps[-1] - poses.timestamps[0]) * frame_rate(poses.timestamps))
-    roots = []
-    for motion in motions(poses, tracks):
-        rig, name = fit(motion), f"person_{motion.track}"
-        nodes = _add_bones(document, rig)
-        _add_animation(document, rig, nodes, motion, last_frame)
-        roots.append(document.add("nodes", name=name, children=[nodes[0]]))
-        roots.append(_add_figure(document, rig, nodes, f"{name}_figure", colours[motion.track]))
-    animation = {"name": "motion", **{kind: document.lists.pop(kind) for kind in ("samplers", "channels")}}
-    content = {
-        "asset": {"version": "2.0", "generator": "gntcn"},
-        "scene": 0,
-        "scenes": [{"nodes": roots}],
-        "animations": [animation],
-        "buffers": [{"byteLength": len(document.buffer)}],
-        **document.lists,
-    }
-    text = json.dumps(content, separators=(",", ":")).encode()
-    text += b" " * (-len(text) % 4)
-    if (size := 28 + len(text) + len(document.buffer)) > _MAX_BYTES:
-        raise InputError(f"{path.name}: would take {size / 2**30:.1f} GiB and glTF's limit is 4; choose fewer tracks")
-    with path.open("wb") as file:
-        file.write(struct.pack("<4sIII4s", b"glTF", 2, size, len(text), b"JSON") + text)
-        file.writelines([struct.pack("<I4s", len(document.buffer), b"BIN"), document.buffer])
-
-
-def _add_bones(document: _Document, rig: Rig) -> list[int]:
-    nodes = {
-        name: document.add("nodes", name=name, translation=bone.offset.tolist()) for name, bone in rig.bones.items()
-    }
-    for name, bone in rig.bones.items():
-        if bone.parent:
-            document.lists["nodes"][nodes[bone.parent]].setdefault("children", []).append(nodes[name])
-    return list(nodes.values())
-
-
-def _add_animation(document: _Document, rig: Rig, nodes: list[int], motion: Motion, last_frame: int) -> None:
-    times = document.accessor(motion.seconds)
-    document.animate(nodes[0], "translation", times, rig.root)
-    for node, bone in zip(nodes, rig.bones.values(), strict=True):
-        document.animate(node, "rotation", times, _continuous_xyzw(rig.local_rotation(bone)))
-
-    # Core glTF cannot hide a node, so a person has scale 0 while they are not in the scene.
-    first, last = motion.first_frame, motion.first_frame + len(motion.joints) - 1
-    keys = [(0, 0), (first - 0.5, 1)] if first else [(0, 1)]
-    keys += [(last + 0.5, 0), (last_frame, 0)] * (last < last_frame)
-    if len(keys) > 1:
-        frames, scales = np.transpose(keys)
-        document.animate(nodes[0], "scale", document.accessor(frames / motion.fps), np.outer(scales, (1, 1, 1)), "STEP")
+def _normals(vertices: Float[np.ndarray, "v 3"], triangles: Int[np.ndarray, "f 3"]) -> Float[np.ndarray, "v 3"]:
+    a, b, c = vertices[triangles.T]
+    areas = geometry.cross(b - a, c - a).repeat(3, 0)
+    return geometry.unit(1e6 * np.column_stack([np.bincount(triangles.ravel(), axis) for axis in areas.T]))
 
 
 def _continuous_xyzw(rotations: Rotation) -> Float[np.ndarray, "t 4"]:
@@ -120,36 +198,3 @@ def _continuous_xyzw(rotations: Rotation) -> Float[np.ndarray, "t 4"]:
     xyzw = rotations.as_quat()
     signs = np.where((xyzw[1:] * xyzw[:-1]).sum(-1) < 0, -1, 1)
     return xyzw * np.cumprod(np.append(1, signs))[:, None]
-
-
-def _add_figure(document: _Document, rig: Rig, nodes: list[int], name: str, colour: Colour) -> int:
-    vertices, owners = _spindles(rig)
-    faces = _SPINDLE_FACES + np.arange(0, len(vertices), len(_SPINDLE))[:, None, None]
-    attributes = {
-        "POSITION": document.accessor(vertices, target=_VERTICES),
-        "JOINTS_0": document.accessor(np.outer(owners, (1, 0, 0, 0)), "<u2", target=_VERTICES),
-        "WEIGHTS_0": document.accessor(np.tile((1, 0, 0, 0), (len(owners), 1)), target=_VERTICES),
-    }
-    surface = {"baseColorFactor": [*((channel / 255) ** 2.2 for channel in colour), 1], "metallicFactor": 0}
-    primitive = {
-        "attributes": attributes,
-        "indices": document.accessor(faces.ravel(), "<u2", target=_INDICES),
-        "material": document.add("materials", name=name, pbrMetallicRoughness=surface),
-    }
-    unbind = np.tile(np.eye(4), (len(nodes), 1, 1))  # column-major
-    unbind[:, 3, :3] = [-rig.rest_position(bone) for bone in rig.bones.values()]
-    skin = document.add("skins", joints=nodes, inverseBindMatrices=document.accessor(unbind))
-    return document.add("nodes", name=name, mesh=document.add("meshes", name=name, primitives=[primitive]), skin=skin)
-
-
-def _spindles(rig: Rig) -> tuple[Float[np.ndarray, "v 3"], Int[np.ndarray, "v"]]:
-    """The vertices, at rest, of an octahedron along each bone, and the bone that moves each vertex."""
-    vertices, owners = [], []
-    for index, bone in enumerate(rig.bones.values()):
-        ends = [child.offset for child in rig.children(bone)] if bone.tip is None else [bone.tip]
-        for end in np.unique(ends, axis=0):
-            if length := np.linalg.norm(end):
-                shape = length * _SPINDLE * (_THICKNESS[bone.name], 1, _THICKNESS[bone.name])
-                vertices.append(rig.rest_position(bone) + shape @ geometry.swing(UP, end).T)
-                owners.append(index)
-    return np.concatenate(vertices), np.repeat(owners, len(_SPINDLE))

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from gntcn_jax import assumptions, scene, skeleton
-from gntcn_jax.formats.exports.angles import joint_angles
+from gntcn_jax.body.trunk_angles import joint_angles
 from gntcn_jax.records import Poses
 
 FORMAT_VERSION = 1
@@ -26,7 +27,7 @@ def write(poses: Poses, tracks: Collection[int], path: Path) -> None:
             "joints": poses.joints[rows],
             "world_joints": None if world is None else world[rows, :joints],
             "confidence": poses.confidence[rows],
-            "angles_deg": {name: degrees.round(2) for name, degrees in joint_angles(poses.joints[rows]).items()},
+            "angles_deg": {name: degrees.round(2) for name, degrees in _angles(poses, rows).items()},
             **{name: None if values is None else values[rows] for name, values in further.items()},
         }
         for track, rows in poses.tracks()
@@ -48,6 +49,11 @@ def write(poses: Poses, tracks: Collection[int], path: Path) -> None:
     }
     with path.open("w", encoding="ascii") as file:
         json.dump(content, file, default=_listed, separators=(",", ":"))
+
+
+def _angles(poses: Poses, rows: Int[np.ndarray, "m"]) -> dict[str, Float[np.ndarray, "m"]]:
+    opensim = () if poses.angles is None else poses.angles[rows].T.astype(float)
+    return joint_angles(poses.joints[rows]) | dict(zip(poses.angle_names, opensim, strict=True))
 
 
 def _listed(array: np.ndarray) -> Any:

@@ -35,10 +35,14 @@ function advance() {
 /** Shows the part of the overlay that holds the picture. If the file is gone, the page works without it. */
 function loadVideo() {
   const [width, height] = result.pictureSize;
-  video.addEventListener("loadedmetadata", () => {
+  video.addEventListener("loadedmetadata", async () => {
+    // From a server without ranges a browser can only play, so the page takes the whole file.
+    if (video.src.startsWith("http") && !(video.seekable.length && video.seekable.end(0) > 0)) {
+      video.src = URL.createObjectURL(await (await fetch(video.src)).blob());
+      return;
+    }
     element("picture").hidden = false;
     element("picture").style.setProperty("--aspect", width / height);
-    element("picture").parentElement.classList.add("with-video");
     video.style.width = `${(100 * video.videoWidth) / width}%`;
     player.hasVideo = true;
     seek(player.frame);

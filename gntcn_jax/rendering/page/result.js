@@ -1,28 +1,31 @@
-// The poses that viewer.py packed into the page. Metres; z is up.
+// The poses that packing.py put into the page. Metres; z is up.
 
 const element = (id) => document.getElementById(id);
-const result = JSON.parse(element("result").textContent);
-element("result").remove();
-
-const ARRAY_TYPES = {
-  timestamps: Float64Array, cameras: Float32Array, firstRows: Uint32Array, person: Uint32Array, seen: Uint32Array,
-  pelvis: Float32Array, offsets: Int16Array,
+const ARRAYS = {
+  float64: Float64Array, float32: Float32Array, uint32: Uint32Array, uint16: Uint16Array, uint8: Uint8Array,
+  int16: Int16Array, int8: Int8Array,
 };
-for (const [name, Type] of Object.entries(ARRAY_TYPES)) {
-  const text = atob(result[name]);
+const result = JSON.parse(element("result").textContent, (_, value) => {
+  if (value?.base64 === undefined) return value;
+  const text = atob(value.base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  result[name] = new Type(bytes.buffer);
+  return new ARRAYS[value.type](bytes.buffer);
+});
+element("result").remove();
+
+const [JOINTS, POINTS] = [result.bones.length + 1, result.sides.length]; // the joints come first, then any landmarks
+const lastFrame = Math.max(result.timestamps.length - 1, 0);
+const clamp = THREE.MathUtils.clamp;
+const vector = (x, y, z) => new THREE.Vector3(x, y, z);
+
+/** A person's colour, paler on their left and deeper on their right. `side` runs from -1 to 1. */
+function tint(rgb, side) {
+  return rgb.map((channel) => Math.round(side > 0 ? channel + 0.62 * side * (255 - channel) : channel * (1 + 0.36 * side)));
 }
 
-const [JOINTS, POINTS] = [result.bones.length + 1, result.points]; // the joints come first, and then any landmarks
-const lastFrame = Math.max(result.timestamps.length - 1, 0);
-const people = result.people.map((person) => ({ ...person, colour: `rgb(${person.colour})`, shown: true }));
-
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-const plus = (a, b, times = 1) => [a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]];
-const pelvisOf = (row) => result.pelvis.subarray(3 * row, 3 * row + 3);
+const people = result.people.map((person) => ({ ...person, css: (side = 0) => `rgb(${tint(person.colour, side)})` }));
+const pelvisOf = (row) => vector().fromArray(result.pelvis, 3 * row);
 
 /** Seconds since the first frame, which is also the overlay's clock. */
 const secondsAt = (frame) => result.timestamps[frame] - result.timestamps[0] || 0;
@@ -44,37 +47,37 @@ function frameAt(seconds) {
   return low;
 }
 
-/** The people of one frame who are switched on. */
+function rowOf(person, frame) {
+  for (let row = result.firstRows[frame]; row < result.firstRows[frame + 1]; row++) {
+    if (people[result.person[row]] === person) return row;
+  }
+}
+
+/** The people of one frame who are ticked. */
 function posesAt(frame) {
   const poses = [];
   for (let row = result.firstRows[frame]; row < result.firstRows[frame + 1]; row++) {
-    const person = people[result.person[row]];
-    if (!person.shown) continue;
-    const offset = (joint) => result.offsets.subarray(3 * (POINTS * row + joint), 3 * (POINTS * row + joint + 1));
-    const joints = Array.from({ length: POINTS }, (_, joint) => plus(pelvisOf(row), offset(joint), 0.001));
-    poses.push({ person, joints, seen: (joint) => (result.seen[row] >> joint) & 1 });
+    const [person, pelvis] = [people[result.person[row]], pelvisOf(row)];
+    if (!person.checkbox.checked) continue;
+    const point = (_, index) => vector().fromArray(result.offsets, 3 * (POINTS * row + index)).divideScalar(1000).add(pelvis);
+    const flag = (bit) => (result.flags[row] >> bit) & 1;
+    const planted = result.contactPoints.filter((_, index) => flag(JOINTS + index));
+    poses.push({ person, points: Array.from({ length: POINTS }, point), seen: flag, planted });
   }
   return poses;
 }
 
-/** A point of one frame's camera, in the world. */
-function fromCamera(frame, point) {
-  const row = (i) => result.cameras.subarray(12 * frame + 4 * i, 12 * frame + 4 * i + 4);
-  return [0, 1, 2].map((i) => dot(row(i), point) + row(i)[3]);
-}
+/** From one frame's camera (x right, y down, z forward) to the world. */
+const cameraAt = (frame) => new THREE.Matrix4().set(...result.cameras.subarray(12 * frame, 12 * frame + 12), 0, 0, 0, 1);
 
 /** The middle and the radius of the space in which people spend nearly all their time. */
 function whereabouts() {
   const rows = result.person.length;
-  if (!rows) return { centre: [0, 2, 1], radius: 3 };
+  if (!rows) return { centre: vector(0, 2, 1), radius: 3 };
   const count = Math.min(rows, 4000);
-  const [low, high] = [[], []];
-  for (const axis of [0, 1, 2]) {
-    const values = Float32Array.from({ length: count }, (_, i) => pelvisOf(Math.floor((i * rows) / count))[axis]);
-    values.sort();
-    low.push(values[Math.floor(0.02 * count)]);
-    high.push(values[Math.floor(0.98 * count)]);
-  }
-  const extent = plus(high, low, -1);
-  return { centre: plus(low, extent, 0.5), radius: Math.hypot(...extent) / 2 + 1.3 };
+  const sorted = [0, 1, 2].map((axis) => {
+    return Float32Array.from({ length: count }, (_, i) => result.pelvis[3 * Math.floor((i * rows) / count) + axis]).sort();
+  });
+  const [low, high] = [0.02, 0.98].map((share) => vector(...sorted.map((values) => values[Math.floor(share * count)])));
+  return { centre: low.clone().lerp(high, 0.5), radius: low.distanceTo(high) / 2 + 1.2 };
 }

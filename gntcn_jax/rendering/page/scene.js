@@ -1,52 +1,18 @@
-// Draws one frame in perspective on a 2D canvas, which every browser has, with or without a GPU.
+// Draws one frame. All but the bodies is strokes on a 2D canvas, which every browser has, with or without a GPU.
 
-const canvas = element("scene");
 const pen = canvas.getContext("2d", { alpha: false });
-const home = whereabouts();
-const orbit = { target: home.centre, azimuth: 0, elevation: 0, distance: 1 };
-const [BACKDROP, SHADOW, CAMERA] = ["#16191f", "#4c5362", "#cdd2dc"];
-const FOCAL = 1.4; // in lengths of the canvas's shorter side
-const NEAR = 0.05;
+const [BACKDROP, GRID, SHADOW, CAMERA, PLANTED] = ["#20252e", "#3a4250", "#12151b", "#cdd2dc", "#7dffb0"];
+const onFloor = (point) => point.clone().setZ(0);
+const between = (points, pairs) => pairs.map((pair) => pair.map((index) => points[index]));
 
-const onFloor = ([x, y]) => [x, y, 0];
-
-/** The eye's axes. At azimuth and elevation 0 it looks along +y, as the camera does. */
-function eyeAxes() {
-  const [sinA, cosA] = [Math.sin(orbit.azimuth), Math.cos(orbit.azimuth)];
-  const [sinE, cosE] = [Math.sin(orbit.elevation), Math.cos(orbit.elevation)];
-  return {
-    right: [cosA, sinA, 0],
-    down: [sinA * sinE, -cosA * sinE, -cosE],
-    ahead: [-sinA * cosE, cosA * cosE, -sinE],
-  };
-}
-
-const focalPixels = () => FOCAL * Math.min(canvas.clientWidth, canvas.clientHeight);
-
-/** What takes world points to the eye's frame, and those to the canvas. */
-function projection() {
-  const { right, down, ahead } = eyeAxes();
-  const eye = plus(orbit.target, ahead, -orbit.distance);
-  const [focal, x0, y0] = [focalPixels(), canvas.clientWidth / 2, canvas.clientHeight / 2];
-  return {
-    focal,
-    toEye(point) {
-      const offset = plus(point, eye, -1);
-      return [dot(offset, right), dot(offset, down), dot(offset, ahead)];
-    },
-    toCanvas: ([x, y, z]) => [x0 + (focal * x) / z, y0 + (focal * y) / z],
-  };
-}
-
-function strokeSegments(view, segments, colour, width, dash = []) {
+function strokeSegments(segments, colour, width, dash = []) {
   pen.beginPath();
   for (const segment of segments) {
-    let [far, near] = segment.map(view.toEye);
-    if (far[2] < near[2]) [far, near] = [near, far];
-    if (far[2] < NEAR) continue;
-    if (near[2] < NEAR) near = plus(near, plus(far, near, -1), (NEAR - near[2]) / (far[2] - near[2]));
-    pen.moveTo(...view.toCanvas(far));
-    pen.lineTo(...view.toCanvas(near));
+    const [near, far] = segment.toSorted((a, b) => depthOf(a) - depthOf(b));
+    const [from, to] = [near, far].map(depthOf);
+    if (to <= NEAR) continue;
+    pen.moveTo(...toCanvas(far));
+    pen.lineTo(...toCanvas(from < NEAR ? near.clone().lerp(far, (NEAR - from) / (to - from)) : near));
   }
   Object.assign(pen, { strokeStyle: colour, lineWidth: width, lineCap: dash.length ? "butt" : "round" });
   pen.setLineDash(dash);
@@ -54,80 +20,97 @@ function strokeSegments(view, segments, colour, width, dash = []) {
   pen.setLineDash([]);
 }
 
-function drawLabel(view, text, point, colour) {
-  const seen = view.toEye(point);
-  if (seen[2] < NEAR) return;
-  const [x, y] = view.toCanvas(seen);
-  Object.assign(pen, { fillStyle: colour, font: "600 13px system-ui, sans-serif", textAlign: "center" });
-  pen.fillText(text, x, y - 10);
+function drawLabel(text, point, colour) {
+  if (depthOf(point) < NEAR) return;
+  const [x, y] = toCanvas(point);
+  Object.assign(pen, { fillStyle: colour, strokeStyle: SHADOW, lineWidth: 3, font: "600 13px system-ui", textAlign: "center" });
+  pen.strokeText(text, x, y - 8);
+  pen.fillText(text, x, y - 8);
 }
 
-function drawFloor(view) {
-  const reach = Math.max(0.9 * orbit.distance, 4);
+function drawFloor() {
+  const reach = Math.max(0.9 * orbit.getDistance(), 6);
   const step = 5 ** Math.max(0, Math.ceil(Math.log(reach / 20) / Math.log(5)));
-  const count = Math.ceil(reach / step);
-  const [x0, y0] = orbit.target.map((value) => step * Math.round(value / step));
+  const [count, middle] = [Math.ceil(reach / step), onFloor(orbit.target).divideScalar(step).round()];
+  const at = (x, y) => vector(x, y, 0).add(middle).multiplyScalar(step);
   const segments = [];
-  for (let i = -count; i <= count; i++) {
-    const [along, half] = [i * step, count * step];
-    segments.push([[x0 + along, y0 - half, 0], [x0 + along, y0 + half, 0]]);
-    segments.push([[x0 - half, y0 + along, 0], [x0 + half, y0 + along, 0]]);
-  }
-  strokeSegments(view, segments, "#313743", 1);
+  for (let i = -count; i <= count; i++) segments.push([at(i, -count), at(i, count)], [at(-count, i), at(count, i)]);
+  strokeSegments(segments, GRID, 1);
   element("grid").textContent = `grid ${step} m`;
 }
 
-function drawCamera(view, frame) {
-  const size = clamp(0.04 * orbit.distance, 0.3, 3);
-  const position = fromCamera(frame, [0, 0, 0]);
-  const outline = result.cameraOutline.map((edge) => edge.map((end) => fromCamera(frame, end.map((v) => size * v))));
-  if (view.toEye(position)[2] < 4 * size) return; // this near, it would cover the people
-  strokeSegments(view, [[position, onFloor(position)]], SHADOW, 1);
-  strokeSegments(view, outline, CAMERA, 1.5);
-  drawLabel(view, "camera", plus(position, [0, 0, 0.5 * size]), CAMERA);
+function drawCamera(frame) {
+  const [size, camera] = [clamp(0.04 * orbit.getDistance(), 0.3, 3), cameraAt(frame)];
+  const position = vector().applyMatrix4(camera);
+  if (depthOf(position) < 0.7 * orbit.getDistance()) return; // this near, it would cover the people
+  const outline = result.cameraOutline.map((edge) => edge.map((end) => vector(...end).multiplyScalar(size).applyMatrix4(camera)));
+  strokeSegments([[position, onFloor(position)]], GRID, 1);
+  strokeSegments(outline, CAMERA, 1.5);
+  drawLabel("camera", position.add(vector(0, 0, 0.5 * size)), CAMERA);
 }
 
-const strokeWidth = (view, { joints }) => clamp((0.03 * view.focal) / Math.max(view.toEye(joints[0])[2], NEAR), 1.5, 9);
-
-function drawShadow(view, pose) {
-  const bones = [...result.bones, ...result.outlines].map((bone) => bone.map((joint) => onFloor(pose.joints[joint])));
-  strokeSegments(view, bones, SHADOW, 0.7 * strokeWidth(view, pose));
-  strokeSegments(view, [[pose.joints[0], onFloor(pose.joints[0])]], SHADOW, 1);
+function drawGround({ points, planted }) {
+  const scale = pixelsPerMetre(points[0]);
+  if (view.eye === free) strokeSegments(between(points.map(onFloor), [...result.bones, ...result.outlines]), SHADOW, clamp(0.07 * scale, 1.5, 30));
+  for (const point of planted.map((index) => points[index])) {
+    const ring = Array.from({ length: 13 }, (_, i) => vector(Math.cos(i * Math.PI / 6), Math.sin(i * Math.PI / 6), -0.15));
+    ring.forEach((each) => each.multiplyScalar(0.09).add(point));
+    strokeSegments(ring.slice(1).map((end, i) => [ring[i], end]), PLANTED, clamp(0.012 * scale, 1, 3));
+  }
 }
 
-/** A bone is drawn as sure as the joint at which it ends. */
-function drawPerson(view, pose, frame) {
-  const { person, joints, seen } = pose;
-  const width = strokeWidth(view, pose);
-  const bones = (sure) => result.bones.filter(([, b]) => seen(b) === sure).map(([a, b]) => [joints[a], joints[b]]);
-  strokeSegments(view, bones(0), person.colour, 0.55 * width, [1.4 * width, 0.7 * width]);
-  strokeSegments(view, bones(1), person.colour, width);
-  strokeSegments(view, result.outlines.map(([a, b]) => [joints[a], joints[b]]), person.colour, 0.4 * width);
-  pen.lineWidth = Math.max(0.3 * width, 1);
-  joints.slice(0, JOINTS).map(view.toEye).forEach((point, joint) => {
-    if (point[2] < NEAR) return;
+/** A bone is drawn as sure as the joint at which it ends, and in the tint of that joint's side. */
+function drawFigure({ person, points, seen }) {
+  const width = clamp(0.03 * pixelsPerMetre(points[0]), 1.5, 9);
+  for (const side of [-1, 0, 1]) {
+    const own = (strokes) => strokes.filter(([, end]) => result.sides[end] === side);
+    const bones = (sure) => between(points, own(result.bones).filter(([, end]) => seen(end) === sure));
+    strokeSegments(bones(0), person.css(side), 0.55 * width, [1.4 * width, 0.7 * width]);
+    strokeSegments(bones(1), person.css(side), width);
+    strokeSegments(between(points, own(result.outlines)), person.css(side), 0.4 * width);
+  }
+  points.slice(0, JOINTS).forEach((point, joint) => {
+    if (depthOf(point) < NEAR) return;
+    const colour = person.css(result.sides[joint]);
+    Object.assign(pen, { strokeStyle: colour, fillStyle: seen(joint) ? colour : BACKDROP, lineWidth: Math.max(0.3 * width, 1) });
     pen.beginPath();
-    pen.arc(...view.toCanvas(point), 0.8 * width, 0, 2 * Math.PI);
-    pen.fillStyle = seen(joint) ? person.colour : BACKDROP;
+    pen.arc(...toCanvas(point), 0.8 * width, 0, 2 * Math.PI);
     pen.fill();
     pen.stroke();
   });
-  const top = Math.max(...joints.map((joint) => joint[2]));
-  const distance = Math.hypot(...plus(joints[0], fromCamera(frame, [0, 0, 0]), -1));
-  drawLabel(view, `${person.id}: ${distance.toFixed(1)} m`, [joints[0][0], joints[0][1], top + 0.05], person.colour);
+}
+
+function drawName({ person, points }, frame) {
+  const top = points[0].clone().setZ(Math.max(...points.map(({ z }) => z)) + 0.08);
+  const away = points[0].distanceTo(vector().applyMatrix4(cameraAt(frame)));
+  const text = person === view.selected ? `Person ${person.id}, ${away.toFixed(1)} m from the camera` : `Person ${person.id}`;
+  drawLabel(pixelsPerMetre(top) > 35 || person === view.selected ? text : person.id, top, person.css());
+}
+
+/** Gives a canvas as many pixels as it covers, and a pen that counts in those of the page. */
+function clear(pen, colour) {
+  const { clientWidth, clientHeight } = pen.canvas;
+  const [width, height] = [clientWidth, clientHeight].map((side) => Math.max(Math.round(side * devicePixelRatio), 1));
+  if (pen.canvas.width !== width || pen.canvas.height !== height) Object.assign(pen.canvas, { width, height });
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.fillStyle = colour;
+  pen.fillRect(0, 0, clientWidth + 1, clientHeight + 1);
 }
 
 function drawScene(frame) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * devicePixelRatio));
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.fillStyle = BACKDROP;
-  pen.fillRect(0, 0, canvas.clientWidth + 1, canvas.clientHeight + 1);
-
-  const view = projection();
-  const poses = posesAt(frame).sort((a, b) => view.toEye(b.joints[0])[2] - view.toEye(a.joints[0])[2]);
-  drawFloor(view);
-  for (const pose of poses) drawShadow(view, pose);
-  if (result.cameras.length) drawCamera(view, frame);
-  for (const pose of poses) drawPerson(view, pose, frame);
+  clear(pen, BACKDROP);
+  placeEye(frame);
+  const poses = posesAt(frame).sort((a, b) => depthOf(b.points[0]) - depthOf(a.points[0]));
+  const overVideo = view.eye === filming && player.hasVideo;
+  if (overVideo) pen.drawImage(video, 0, 0, ...result.pictureSize, ...pictureBox());
+  else drawFloor();
+  poses.forEach(drawGround);
+  if (view.eye === free && result.cameras.length) drawCamera(frame);
+  if (renderer && element("bodies").checked) {
+    pen.globalAlpha = overVideo ? 0.75 : 1;
+    pen.drawImage(renderBodies(poses, frame), 0, 0, canvas.clientWidth, canvas.clientHeight);
+    pen.globalAlpha = 1;
+  } else poses.forEach(drawFigure);
+  element("sureness").hidden = Boolean(renderer) && element("bodies").checked;
+  if (!overVideo) for (const pose of poses) drawName(pose, frame);
 }

@@ -25,9 +25,11 @@ for file in files:
         bpy.ops.import_scene.gltf(filepath=file, import_shading="FLAT")  # the default fails in Debian 12
     for armature in (each for each in set(scene.objects) - before if each.type == "ARMATURE"):
         world = armature.matrix_world
-        record = {"rest": {bone.name: list(world @ bone.head_local) for bone in armature.data.bones}, "frames": []}
+        record = {"frames": []}
         for frame in range(int(frames)):
             scene.frame_set(frame + file.endswith(".bvh"))  # Blender starts a BVH at frame 1 and a glTF at 0
             record["frames"].append({bone.name: list(world @ bone.head) for bone in armature.pose.bones})
+            if world.determinant():  # someone who is not there has no size
+                record["rest"] = {bone.name: list(world @ bone.head_local) for bone in armature.data.bones}
         found[armature.name] = record
 Path(out).write_text(json.dumps(found))

@@ -2,46 +2,28 @@
 
 import functools
 import json
-import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from gntcn_jax import scene
+from gntcn_jax.animation.rig import JOINT_BONES
 from gntcn_jax.formats.exports import export
-from gntcn_jax.formats.exports.motion import MARKER_NAMES
-from gntcn_jax.formats.exports.rig import JOINT_BONES
-
-VALIDATE = """
-require("gltf-validator").validateBytes(new Uint8Array(require("fs").readFileSync(process.argv[1])))
-  .then((report) => console.log(JSON.stringify(report)))
-"""
+from gntcn_jax.formats.exports.markers import MARKER_NAMES, VIRTUAL
+from tests import programs
 
 
 @pytest.fixture(scope="module", params=["bvh", "glb"])
 def blender(request, tmp_path_factory):
-    """Exports poses in one format, imports them into Blender, and gives the armatures in the order of their names.
-
-    Blender is the `bpy` module of the Python that BLENDER_PYTHON names, or else `blender` on PATH.
-    """
-    if python := os.environ.get("BLENDER_PYTHON"):
-        command, environment = [python], None
-    elif program := shutil.which("blender"):
-        command = [program, "--background", "--factory-startup", "--python-exit-code", "1", "--python"]
-        environment = os.environ | {"PATH": os.defpath}  # Debian's takes its Python from PATH, and must not find ours
-    else:
-        pytest.skip("needs blender on PATH, or BLENDER_PYTHON")
+    """Exports poses in one format, imports them into Blender, and gives the armatures in the order of their names."""
 
     @functools.cache
     def imported(poses):
-        files = export(poses, tmp_path_factory.mktemp("blender"), request.param)
+        look = {"character": "figure"} if request.param == "glb" else {}
+        files = export(poses, tmp_path_factory.mktemp("blender"), request.param, **look)
         out, script = files[0].with_name("blender.json"), Path(__file__).with_name("blender_import.py")
-        arguments = [script, "--", out, str(len(poses.timestamps)), *files]
-        done = subprocess.run([*command, *arguments], capture_output=True, text=True, env=environment)
-        assert done.returncode == 0, done.stdout + done.stderr
+        programs.blender(script, out, len(poses.timestamps), *files)
         return [armature for _, armature in sorted(json.loads(out.read_text()).items())]
 
     imported.format = request.param
@@ -81,21 +63,10 @@ def test_blender_follows_real_cartwheels(cartwheels, blender):
     assert np.linalg.norm(joints_of(armature) - scene.world_joints(cartwheels), axis=-1).mean() < 0.001
 
 
-@pytest.fixture(scope="module")
-def node_environment():
-    if not shutil.which("npm"):
-        pytest.skip("npm is not on PATH")
-    modules = subprocess.run(["npm", "root", "--global"], capture_output=True, text=True, check=True).stdout.strip()
-    if not (Path(modules) / "gltf-validator").is_dir():
-        pytest.skip("needs `npm install --global gltf-validator`")
-    return os.environ | {"NODE_PATH": modules}
-
-
 @pytest.mark.parametrize("rows", [slice(None), slice(100, 101)], ids=["two people", "one frame"])
-def test_khronos_validator_has_nothing_to_say(pair, tmp_path, node_environment, rows):
-    (file,) = export(pair.take(np.arange(135)[rows]), tmp_path, "glb")
-    done = subprocess.run(["node", "-e", VALIDATE, file], capture_output=True, check=True, env=node_environment)
-    report = json.loads(done.stdout)
+def test_khronos_validator_has_nothing_to_say(pair, tmp_path, rows):
+    (file,) = export(pair.take(np.arange(135)[rows]), tmp_path, "glb", character="figure")
+    report = programs.validated(file)
     assert report["issues"]["messages"] == []
     assert report["info"]["hasSkins"]
     assert report["info"]["animationCount"] == 1
@@ -105,18 +76,18 @@ def test_ezc3d_reads_points_units_and_the_late_start(pair, tmp_path):
     ezc3d = pytest.importorskip("ezc3d")
     c3d = ezc3d.c3d(str(export(pair, tmp_path, "c3d", tracks=[7])[0]))
     point, millimetres = c3d["parameters"]["POINT"], c3d["data"]["points"][:3].T
-    assert point["LABELS"]["value"] == list(MARKER_NAMES)
+    assert point["LABELS"]["value"] == [*MARKER_NAMES[:17], *VIRTUAL]
     assert (point["UNITS"]["value"], point["RATE"]["value"]) == (["mm"], [30])
     assert np.isnan(millimetres[:20]).all()
-    np.testing.assert_allclose(millimetres[20:], 1000 * scene.world_joints(pair)[90:], atol=0.01)
+    np.testing.assert_allclose(millimetres[20:, :17], 1000 * scene.world_joints(pair)[90:], atol=0.01)
 
 
 def test_opensim_reads_markers_and_times(pair, tmp_path):
     opensim = pytest.importorskip("opensim")
     opensim.Logger.removeFileSink()
     table = opensim.TimeSeriesTableVec3(str(export(pair, tmp_path / "my take.trc", "trc", tracks=[7])[0]))
-    assert tuple(table.getColumnLabels()) == MARKER_NAMES
+    assert tuple(table.getColumnLabels()) == (*MARKER_NAMES[:17], *VIRTUAL)
     np.testing.assert_allclose(table.getIndependentColumn(), pair.timestamps[20:65], atol=1e-6)
     flat = table.flatten()  # owns the matrix, so it needs a name
-    markers = flat.getMatrix().to_numpy().reshape(45, 17, 3)
+    markers = flat.getMatrix().to_numpy().reshape(45, -1, 3)[:, :17]
     np.testing.assert_allclose(markers, scene.world_joints(pair)[90:][..., [0, 2, 1]] * (1, 1, -1), atol=1e-5)

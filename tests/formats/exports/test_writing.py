@@ -6,8 +6,15 @@ import pytest
 
 from gntcn_jax import scene, skeleton
 from gntcn_jax.errors import InputError
-from gntcn_jax.formats.exports import FORMATS, c3d, csv_table, export
-from tests import synthetic
+from gntcn_jax.formats import exports
+from gntcn_jax.formats.exports import c3d, csv_table
+from tests import scenes, synthetic
+
+FORMATS = [each for each in exports.FORMATS if each != "opensim"]
+
+
+def export(poses, path, format, **options):
+    return exports.export(poses, path, format, character="figure" if format.lower() == "glb" else None, **options)
 
 
 def names(folder):
@@ -17,7 +24,7 @@ def names(folder):
 @pytest.mark.parametrize("format", FORMATS)
 def test_files_are_named_by_track_only_where_there_are_several(pair, tmp_path, format):
     files = export(pair, tmp_path / f"zoë's take.{format}", format.upper())
-    stems = ["zoë's take_3", "zoë's take_7"] if format in ("bvh", "trc", "c3d") else ["zoë's take"]
+    stems = ["zoë's take_3", "zoë's take_7"] if format in ("bvh", "trc", "c3d", "mot") else ["zoë's take"]
     assert [file.name for file in files] == names(tmp_path) == [f"{stem}.{format}" for stem in stems]
     assert export(pair, tmp_path / "new/folder", format, tracks=[7]) == [tmp_path / f"new/folder/poses.{format}"]
 
@@ -109,7 +116,7 @@ def test_trc_has_the_clips_frame_numbers_and_y_up(pair, tmp_path):
     (file,) = export(pair, tmp_path, "trc", tracks=[7])
     table = np.loadtxt(file, skiprows=6)
     np.testing.assert_array_equal(table[:, 0], np.arange(21, 66))
-    np.testing.assert_allclose(table[:, 3::3], scene.world_joints(pair)[90:, :, 2], atol=1e-5)
+    np.testing.assert_allclose(table[:, 3:53:3], scene.world_joints(pair)[90:, :, 2], atol=1e-5)
 
 
 def test_overwriting_removes_what_the_last_export_wrote_and_nothing_of_the_users(pair, tmp_path):
@@ -121,3 +128,27 @@ def test_overwriting_removes_what_the_last_export_wrote_and_nothing_of_the_users
     assert names(tmp_path) == ["walk.bvh", "walk_2.bvh"]
     export(pair, tmp_path / "walk.bvh", "bvh", overwrite=True)
     assert names(tmp_path) == ["walk_2.bvh", "walk_3.bvh", "walk_7.bvh"]
+
+
+def test_in_place_and_at_the_origin(tmp_path):
+    poses = scenes.solved(scenes.stroll(120, heading_deg=200))
+
+    def pelvis(format, **options):
+        (file,) = export(poses, tmp_path, format, overwrite=True, **options)
+        lines = file.read_text().splitlines()
+        return np.loadtxt(lines[-120:], usecols=range(3) if format == "bvh" else range(2, 5))
+
+    way = np.linalg.norm(np.diff(pelvis("bvh")[[0, -1], ::2], axis=0))
+    for format, forward in (("bvh", (0, 1)), ("trc", (1, 0))):
+        np.testing.assert_allclose(pelvis(format, at_origin=True)[[0, -1], ::2], np.outer((0, way), forward), atol=0.01)
+    staying = pelvis("bvh", in_place=True)
+    assert np.abs(staying - staying[0]).max() < 0.1
+    np.testing.assert_allclose(staying[:, 1], pelvis("bvh")[:, 1])
+    with pytest.raises(InputError, match="--in_place has no meaning for csv"):
+        export(poses, tmp_path, "csv", in_place=True)
+
+
+def test_the_main_subject_is_the_one_who_fills_the_picture(tmp_path):
+    poses = scenes.solved(scenes.stroll(60, at=(3, 12)), scenes.stroll(40, at=(-0.5, 4)), scenes.stroll(5, at=(1, 3)))
+    (person,) = json.loads(export(poses, tmp_path, "json", tracks="main")[0].read_text())["people"]
+    assert person["track_id"] == 1

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import skeleton
-from gntcn_jax.formats.exports.angles import joint_angles
+from gntcn_jax.body.trunk_angles import joint_angles
 
 
 def posed(**moved):

@@ -1,3 +1,5 @@
+"""Fixtures of people who turn over, for tests of rigs and exports."""
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 from jaxtyping import Float
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import geometry, skeleton
 from gntcn_jax.body import HUMAN, anatomy, fitting
-from gntcn_jax.formats.exports.motion import WORLD_TO_Y_UP, Motion
-from gntcn_jax.geometry import FLIP_X
+from gntcn_jax.geometry import FLIP_X, Z_UP_TO_Y_UP
+from gntcn_jax.motion import Motion
 
 LEFT, UP, FORWARD = np.eye(3)
 JOINT_BONES = (
@@ -24,6 +25,7 @@ TOLERANCE_M = 0.01
 
 _BALL_OF_FOOT, _TOES, _HAND = np.array([(0, -0.039, 0.08), (0, 0, 0.035), (0.108, 0, 0)])
 """In statures (after Drillis and Contini 1966)."""
+_TOES_LEAVE, _MOST_TOE_SINE, _TOES_SPRING_S = (0.035, 0.07), 0.8, 0.04
 
 _log = logging.getLogger(__name__)
 Joints = dict[str, Float[np.ndarray, "t 3"]]
@@ -71,16 +73,15 @@ def fit(motion: Motion) -> Rig:
 
     Poses that come without the body's are fitted to it. So that these too keep their joints, each bone is then aimed.
     """
-    points = motion.points @ WORLD_TO_Y_UP.T
-    fitted = fitting.guess(HUMAN, points)
-    nodes = HUMAN.frames(np.zeros(len(HUMAN.shapes)), fitted.pose if motion.pose is None else motion.pose).rotation
-    turns = {name: Rotation.from_matrix(fitted.rotation @ nodes[:, node]) for node, name in enumerate(HUMAN.nodes)}
+    points = motion.points @ Z_UP_TO_Y_UP.T
+    nodes = fitting.node_rotations(HUMAN, points, motion.pose)
+    turns = {name: Rotation.from_matrix(nodes[:, node]) for node, name in enumerate(HUMAN.nodes)}
     points = points[:, : len(skeleton.JOINTS)]
     joints = dict(zip(skeleton.JOINT_NAMES, points.swapaxes(0, 1), strict=True))
-    stature = float(np.median(skeleton.stature(points)))
+    stature = motion.height_m
     lower, upper = joints["spine"] - joints["pelvis"], joints["thorax"] - joints["spine"]
     hips, chest, third = _aimed(turns["waist"], UP, lower), _aimed(turns["spine"], UP, upper), _length(upper) / 3 * UP
-    legs = [bone for side in ("left", "right") for bone in _leg(joints, turns, side, hips, stature)]
+    legs = [bone for side in ("left", "right") for bone in _leg(joints, turns, side, hips, motion)]
     bones = [
         Bone("Hips", None, -sum(bone.offset[1] for bone in legs) / 2 * UP, hips),
         *legs,
@@ -122,14 +123,20 @@ def _girdle(
     return _length(direction) * rest, _aimed(parent, rest, direction)
 
 
-def _leg(joints: Joints, turns: Turns, side: str, hips: Rotation, stature: float) -> Iterator[Bone]:
+def _leg(joints: Joints, turns: Turns, side: str, hips: Rotation, motion: Motion) -> Iterator[Bone]:
+    stature = motion.height_m
     thigh, shank = np.diff([joints[f"{side}_{part}"] for part in ("hip", "knee", "ankle")], axis=0)
     (to_hip, girdle), name, foot = _girdle(joints, "pelvis", side, "hip", hips), side.title(), turns[f"{side}_ankle"]
     yield Bone(f"{name[0]}HipJoint", "Hips", np.zeros(3), girdle)
     yield Bone(f"{name}UpLeg", f"{name[0]}HipJoint", to_hip, _aimed(turns[f"{side}_hip"], -UP, thigh))
     yield Bone(f"{name}Leg", f"{name}UpLeg", -_length(thigh) * UP, _aimed(turns[f"{side}_knee"], -UP, shank))
     yield Bone(f"{name}Foot", f"{name}Leg", -_length(shank) * UP, foot)
-    yield Bone(f"{name}ToeBase", f"{name}Foot", stature * _BALL_OF_FOOT, foot, stature * _TOES)
+    # No point shows the toes, but as a heel lifts they stay flat on the ground.
+    pitch = np.arcsin(np.clip(-foot.apply(FORWARD)[:, 1], 0, _MOST_TOE_SINE))
+    ball = (joints[f"{side}_ankle"] + foot.apply(stature * _BALL_OF_FOOT))[:, 1]
+    bend = gaussian_filter1d(pitch * np.interp(ball / stature, _TOES_LEAVE, (1, 0)), _TOES_SPRING_S * motion.fps)
+    toes = foot * Rotation.from_rotvec(np.outer(-bend, LEFT))
+    yield Bone(f"{name}ToeBase", f"{name}Foot", stature * _BALL_OF_FOOT, toes, stature * _TOES)
 
 
 def _arm(
@@ -145,7 +152,10 @@ def _arm(
     upper, lower, hand = (turns[f"{side}_{part}"] * hanging for part in ("shoulder", "elbow", "wrist"))
     yield Bone(f"{name}Shoulder", "Spine2", to_thorax, girdle)
     yield Bone(f"{name}Arm", f"{name}Shoulder", to_shoulder, _aimed(upper, out, arm))
-    yield Bone(f"{name}ForeArm", f"{name}Arm", _length(arm) * out, _aimed(lower, out, forearm))
+    # A forearm turns over along its length, so its one bone takes half of the hand's twist.
+    x, _, _, w = (lower.inv() * hand).as_quat(canonical=True).T
+    lower = _aimed(lower, out, forearm) * Rotation.from_rotvec(np.outer(np.arctan2(x, w), LEFT))
+    yield Bone(f"{name}ForeArm", f"{name}Arm", _length(arm) * out, lower)
     yield Bone(f"{name}Hand", f"{name}ForeArm", _length(forearm) * out, hand, stature * _sided(_HAND, side))
 
 

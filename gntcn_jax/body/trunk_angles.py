@@ -1,4 +1,4 @@
-"""Joint angles in degrees. All are 0 in someone who stands straight with hanging arms, whatever the camera."""
+"""Limbs' angles against the trunk, in degrees. All are 0 in someone who stands straight with hanging arms."""
 
 import numpy as np
 from jaxtyping import Float

@@ -3,8 +3,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import geometry
-from gntcn_jax.formats.exports import bvh, rig
-from gntcn_jax.formats.exports.motion import WORLD_TO_Y_UP, Motion, motions
+from gntcn_jax.animation import rig
+from gntcn_jax.formats.exports import bvh
+from gntcn_jax.geometry import Z_UP_TO_Y_UP
+from gntcn_jax.motion import Motion, motions
 from gntcn_jax.refinement import refine
 from gntcn_jax.skeleton import WHOLE_BODY
 from tests import scenes
@@ -20,7 +22,7 @@ T_POSE = np.array(
 
 
 def fitted(centimetres):
-    joints = np.asarray(centimetres) / 100 @ WORLD_TO_Y_UP
+    joints = np.asarray(centimetres) / 100 @ Z_UP_TO_Y_UP
     return rig.fit(Motion(track=0, fps=30, clip_start_s=0, first_frame=0, points=joints))
 
 
@@ -84,7 +86,7 @@ def test_bones_that_change_their_length_are_reported(caplog):
 
 def test_the_rig_of_a_solved_body_has_its_joints_and_turns_its_feet_hands_and_head():
     (motion,) = motions(refine(*scenes.film(scenes.stroll(30))), [0])
-    figure, points = rig.fit(motion), motion.points @ WORLD_TO_Y_UP.T
+    figure, points = rig.fit(motion), motion.points @ Z_UP_TO_Y_UP.T
     posed = np.stack([figure.position(figure.bones[name]) for name in rig.JOINT_BONES], 1)
     np.testing.assert_allclose(posed, points[:, :17], atol=1e-3)
     for bone, axis, start, end, limit_deg in [

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from gntcn_jax.detection import downloads
+from gntcn_jax import downloads
 from gntcn_jax.errors import InputError
 
 CONTENT = b"weights"

@@ -4,7 +4,7 @@ import pytest
 from gntcn_jax import scene
 from gntcn_jax.clock import frame_rate
 from gntcn_jax.errors import InputError
-from gntcn_jax.formats.exports.motion import motions
+from gntcn_jax.motion import motions
 from tests import synthetic
 
 
