@@ -7,7 +7,6 @@ Run it again to resume, or to choose anew with other thresholds.
 
 import collections
 import dataclasses
-import functools
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -17,19 +16,17 @@ from typing import Any
 from absl import flags, logging
 
 import datasets
-import gntcn_jax
 from datasets import files
 from datasets.autolabels import selection
 from datasets.autolabels.autolabels_dataset_builder import REPORT
-from experiments import workers
-from gntcn_jax import progress
+from gntcn_jax import batch, progress, workers
 from gntcn_jax.camera import Camera
 from gntcn_jax.cli import binary
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic, npz
+from gntcn_jax.formats.folders import VIDEO_SUFFIXES
 from gntcn_jax.models import weights
 
-VIDEO_SUFFIXES = (".3gp", ".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
 _RESULTS = ("keypoints.npz", "poses.npz")
 
 
@@ -84,8 +81,9 @@ def label(
             results[name] = _result_name(name, video, fingerprint)
         except OSError as error:
             errors[name] = f"{video}: {error.strerror}"
+    options |= {"render": False, "overwrite": True}
     tasks = {
-        name: functools.partial(gntcn_jax.run, videos[name], out / result, render=False, overwrite=True, **options)
+        name: batch.task(videos[name], out / result, options)
         for name, result in results.items()
         if not all((out / result / file).is_file() for file in _RESULTS)
     }

@@ -1,4 +1,4 @@
-"""The 3D motion of every person in a video. `run` starts from a video, and `lift` from 2D keypoints."""
+"""The 3D motion of every person in a video. `run` takes a video, `lift` 2D keypoints, `stream` a camera."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gntcn_jax.camera import Camera
     from gntcn_jax.formats.exports import export
     from gntcn_jax.formats.npz import read_keypoints, read_poses
+    from gntcn_jax.live import stream
     from gntcn_jax.pipeline import lift, run
     from gntcn_jax.records import Keypoints, Poses
     from gntcn_jax.reporting import report
@@ -26,6 +27,7 @@ __all__ = [
     "report",
     "run",
     "run_many",
+    "stream",
 ]
 
 _HOMES = {
@@ -39,6 +41,7 @@ _HOMES = {
     "report": "reporting",
     "run": "pipeline",
     "run_many": "batch",
+    "stream": "live",
 }
 
 

@@ -1,13 +1,14 @@
 """Several videos in one go, each into a folder of its own."""
 
 import dataclasses
+import functools
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gntcn_jax import fingerprints, pipeline, results
+from gntcn_jax import fingerprints, pipeline, results, workers
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
 from gntcn_jax.formats.folders import videos_in
@@ -22,35 +23,53 @@ class Outcome:
     result: Poses | InputError
 
 
-def run_many(videos: Sequence[PathLike], out: PathLike, **options: Any) -> Iterator[Outcome]:
+def run_many(
+    videos: Sequence[PathLike], out: PathLike, *, scheduler: str | None = None, **options: Any
+) -> Iterator[Outcome]:
     """Runs each video, also those in folders, into `out/<its name>`, and yields how that went. `options` are `run`'s.
 
-    A bad video does not stop the rest. Until all have succeeded, the same call again skips those that did.
+    A bad video does not stop the rest. Until all have succeeded, the same call again skips those that did. With the
+    address of a Dask `scheduler`, its workers do the work, and outcomes come in the order in which they finish.
     """
-    runner, clips = (
-        pipeline.Runner(**options),
-        [each for path in map(Path, videos) for each in videos_in(path) or [path]],
-    )
-    _ = runner.detector  # without it every video would fail alike
+    runner = pipeline.Runner(**options)
+    names = _names([each for path in map(Path, videos) for each in videos_in(path) or [path]])
+    if scheduler is None:
+        _ = runner.detector  # without it every video would fail alike
     settings = sorted((name, value) for name, value in options.items() if name != "overwrite")
     models = [Path(path) for path in (runner.settings.weights, runner.settings.smpl) if path is not None]
     with results.workspace(Path(out)) as work:
         (finished := work / "finished").mkdir(exist_ok=True)
-        failed = False
+        failed, waiting = False, {}
         try:
-            for video, name in _names(clips).items():
+            for video, name in names.items():
                 folder = Path(out) / name
-                result: Poses | InputError
                 try:
                     files = [*models, *(sorted(video.iterdir()) if video.is_dir() else [video])]
                     mark = finished / fingerprints.of(name, settings, files=files)
-                    result = _finished(mark, folder) or runner(video, folder)
-                    mark.write_text(fingerprints.of(files=[folder / results.POSES]), encoding="ascii")
-                except InputError as error:
-                    failed, result = True, error
                 except OSError as error:
-                    failed, result = True, InputError(f"{video}: {error.strerror}")
-                yield Outcome(video, folder, result)
+                    failed = True
+                    yield Outcome(video, folder, InputError(f"{video}: {error.strerror}"))
+                    continue
+                if mark.is_file() and (folder / results.POSES).is_file() and mark.read_bytes() == _stamp(folder):
+                    yield Outcome(video, folder, npz.read_poses(folder / results.POSES))
+                else:
+                    waiting[name] = video, folder, mark
+            if scheduler is None:
+                done = workers.run_here({name: functools.partial(runner, *job[:2]) for name, job in waiting.items()})
+            else:
+                done = workers.run_on_cluster(
+                    {name: task(*job[:2], options) for name, job in waiting.items()}, scheduler
+                )
+            for name, failure in done:
+                video, folder, mark = waiting[name]
+                if failure is None:
+                    mark.write_bytes(_stamp(folder))
+                    yield Outcome(video, folder, npz.read_poses(folder / results.POSES))
+                elif isinstance(failure, InputError):
+                    failed = True
+                    yield Outcome(video, folder, failure)
+                else:
+                    raise failure
             if not failed:
                 shutil.rmtree(finished)
         finally:
@@ -58,12 +77,19 @@ def run_many(videos: Sequence[PathLike], out: PathLike, **options: Any) -> Itera
                 finished.rmdir()
 
 
-def _finished(mark: Path, folder: Path) -> Poses | None:
-    """The poses that this very job wrote, if they are still there."""
-    path = folder / results.POSES
-    if mark.is_file() and path.is_file() and mark.read_bytes() == fingerprints.of(files=[path]).encode():
-        return npz.read_poses(path)
-    return None
+def task(video: Path, folder: Path, options: Mapping[str, Any]) -> Callable[[], None]:
+    """`run` for another process, which may have another working directory."""
+    paths = {name: Path(options[name]).absolute() for name in ("weights", "smpl", "model_dir") if options.get(name)}
+    return functools.partial(_run, video.absolute(), folder.absolute(), {**options, **paths})
+
+
+def _run(video: Path, folder: Path, options: Mapping[str, Any]) -> None:
+    pipeline.run(video, folder, **options)  # the poses stay where they are
+
+
+def _stamp(folder: Path) -> bytes:
+    """Tells the poses that this very job wrote from any others."""
+    return fingerprints.of(files=[folder / results.POSES]).encode()
 
 
 def _names(videos: Sequence[Path]) -> dict[Path, str]:

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from gntcn_jax.detection import Detector
     from gntcn_jax.formats.video import Video
 
-_DERIVED = (results.POSES, results.OVERLAY, results.VIEWER)
 _log = logging.getLogger(__name__)
 
 
@@ -55,7 +54,7 @@ class Runner:
     ) -> None:
         self._span, self._detector = {"start": start, "end": end, "fps": fps}, detector
         self.settings = Options.of(**options)
-        self._weights = _load(self.settings)
+        self.weights = _load(self.settings)
 
     @functools.cached_property
     def detector(self) -> "Detector":
@@ -73,16 +72,20 @@ class Runner:
         job = fingerprints.of(self._span, camera, self._detector, files=list(clip.images) or [clip.path])
         resumable = out is not None and isinstance(self._detector, str)  # the code of the user's own may have changed
         with contextlib.ExitStack() as stack:
-            folder = stack.enter_context(_staged(out, (results.KEYPOINTS, *_DERIVED), settings, video))
+            folder = stack.enter_context(_staged(out, results.ALL, settings, video))
             detector = self.detector  # if it cannot be had, what was saved must stay
             saves = stack.enter_context(journal.kept(folder.parent, job)) if folder and resumable else None
             keypoints = detect(clip, camera, detector=detector, journal=saves)
             keypoints = tracking.link(keypoints, _camera(keypoints))
             if folder:
                 npz.write_keypoints(keypoints, folder / results.KEYPOINTS)
-            poses = reconstruct(keypoints, self._weights, settings, strict=False)
-            if folder:
-                _write(poses, folder, clip, clip.path.name, settings)
+            return self.finish(keypoints, folder, clip, clip.path.name)
+
+    def finish(self, keypoints: Keypoints, folder: Path | None, clip: "Video | None", title: str) -> Poses:
+        """All that comes after the detection."""
+        poses = reconstruct(keypoints, self.weights, self.settings, strict=False)
+        if folder:
+            _write(poses, folder, clip, title, self.settings)
         return poses
 
 
@@ -108,9 +111,7 @@ def lift(
     camera, weights = settings.camera(keypoints.image_size, keypoints.picture, known), _load(settings)
     stored = None if out is None else Path(out) / results.KEYPOINTS
     again = stored is not None and stored.is_file() and _holds(stored, keypoints)
-    names: tuple[str, ...] = (
-        _DERIVED if again or stored is None or not stored.exists() else (results.KEYPOINTS, *_DERIVED)
-    )
+    names: tuple[str, ...] = results.DERIVED if again or stored is None or not stored.exists() else results.ALL
     # Without the video, the old overlay has the only copy of its pictures.
     pictures = stored.with_name(results.OVERLAY) if stored and again and clip is None else None
     pictures = pictures if pictures and pictures.is_file() else None

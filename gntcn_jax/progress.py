@@ -2,7 +2,7 @@
 
 import contextlib
 import contextvars
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import tqdm
@@ -22,7 +22,18 @@ def shown(enabled: bool = True) -> Iterator[None]:
 
 
 def bar(
-    items: Iterable[Item], label: str, *, total: int | None = None, done: int = 0, unit: str = "frame"
-) -> Iterable[Item]:
-    """Yields `items`, counting them from `done` on a bar if bars are shown."""
-    return tqdm.tqdm(items, desc=label, total=total, initial=done, unit=unit, mininterval=0.5, disable=not _SHOWN.get())
+    items: Iterable[Item],
+    label: str,
+    *,
+    total: int | None = None,
+    done: int = 0,
+    unit: str = "frame",
+    size: Callable[[Item], int] = lambda _: 1,
+) -> Iterator[Item]:
+    """Yields `items`, counting their `size` from `done` on a bar if bars are shown."""
+    with tqdm.tqdm(
+        desc=label, total=total, initial=done, unit=unit, mininterval=0.5, disable=not _SHOWN.get()
+    ) as drawn:
+        for item in items:
+            yield item
+            drawn.update(size(item))

@@ -12,6 +12,8 @@ import filelock
 from gntcn_jax.errors import InputError
 
 KEYPOINTS, POSES, OVERLAY, VIEWER = "keypoints.npz", "poses.npz", "overlay.mp4", "viewer.html"
+DERIVED = (POSES, OVERLAY, VIEWER)
+ALL = (KEYPOINTS, *DERIVED)
 UNFINISHED = ".gntcn-unfinished"
 
 

@@ -1,8 +1,10 @@
 """Keeping the cores busy. NumPy, OpenCV, FFmpeg, LiteRT and JAX all compute without Python's lock."""
 
 import collections
+import contextlib
 import itertools
 import os
+import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -42,3 +44,38 @@ def ahead(items: Iterable[Item], lead: int) -> Generator[Item]:
             yield item
     finally:
         made.close()
+
+
+def latest(items: Generator[Item]) -> Generator[Item]:
+    """The first item, and from then on the newest: they are made on another thread, and dropped if nobody asks."""
+    newest: list[Item] = []
+    ended: list[Exception | None] = []
+    changed, closed = threading.Condition(), threading.Event()
+
+    def make() -> None:
+        failure = None
+        try:
+            for item in itertools.takewhile(lambda _: not closed.is_set(), items):
+                with changed:
+                    newest[:] = [item]
+                    changed.notify()
+        except Exception as error:
+            failure = error
+        with changed:
+            ended.append(failure)
+            changed.notify()
+
+    with contextlib.closing(items):
+        yield from itertools.islice(items, 1)
+        (maker := threading.Thread(target=make, daemon=True)).start()
+        try:
+            while not ended or newest:
+                with changed:
+                    changed.wait_for(lambda: newest or ended, 0.1)  # on Windows, Ctrl-C does not end a wait
+                    taken, newest[:] = newest[:], []
+                yield from taken
+        finally:
+            closed.set()
+            maker.join()
+    if ended[0]:
+        raise ended[0]

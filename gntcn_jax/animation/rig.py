@@ -69,7 +69,19 @@ class Rig:
 
 
 def fit(motion: Motion) -> Rig:
-    """Bones turn as the body's nodes do, and have their median lengths. Warns if the lengths vary too much for that.
+    """`of`, with a warning if the bones' lengths vary too much for a rig."""
+    rig, points = of(motion), motion.joints @ Z_UP_TO_Y_UP.T
+    posed = np.stack([rig.position(rig.bones[name]) for name in JOINT_BONES], 1)
+    if (error := np.linalg.norm(posed - points, axis=-1).mean()) > TOLERANCE_M:
+        _log.warning(
+            f"the bones of track {motion.track} change their lengths, so its rig lies {1000 * error:.0f} mm from the "
+            "joints on average; refined poses have fixed lengths"
+        )
+    return rig
+
+
+def of(motion: Motion) -> Rig:
+    """Bones turn as the body's nodes do, and have their median lengths.
 
     Poses that come without the body's are fitted to it. So that these too keep their joints, each bone is then aimed.
     """
@@ -91,14 +103,7 @@ def fit(motion: Motion) -> Rig:
         *_head(joints, turns, third),
         *(bone for side in ("left", "right") for bone in _arm(joints, turns, side, chest, third, stature)),
     ]
-    rig = Rig({bone.name: bone for bone in bones}, joints["pelvis"])
-    posed = np.stack([rig.position(rig.bones[name]) for name in JOINT_BONES], 1)
-    if (error := np.linalg.norm(posed - points, axis=-1).mean()) > TOLERANCE_M:
-        _log.warning(
-            f"the bones of track {motion.track} change their lengths, so its rig lies {1000 * error:.0f} mm from the "
-            "joints on average; refined poses have fixed lengths"
-        )
-    return rig
+    return Rig({bone.name: bone for bone in bones}, joints["pelvis"])
 
 
 def _length(vectors: Float[np.ndarray, "t 3"]) -> float:

@@ -1,5 +1,8 @@
 """What each command calls, and the line that it prints. Imports wait until a command needs them."""
 
+import contextlib
+import json
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +28,8 @@ def run(*videos: str, out: str, **options: Any) -> str:
 
     _keep_compiled_code()
     if len(videos) == 1 and not videos_in(Path(videos[0])):
+        if "scheduler" in options:
+            raise gntcn_jax.InputError("--scheduler spreads several videos, or a folder of them, but this is one")
         return _summary(gntcn_jax.run(videos[0], out, **options), out)
     failed, count = [], 0
     for count, outcome in enumerate(gntcn_jax.run_many(videos, out, **options), 1):  # noqa: B007
@@ -36,6 +41,17 @@ def run(*videos: str, out: str, **options: Any) -> str:
     if failed:
         raise gntcn_jax.InputError(f"{len(failed)} of {count} videos failed: {', '.join(failed)}")
     return f"{count} video{'s' * (count != 1)} done"
+
+
+def live(source: str, **options: Any) -> None:
+    """Ctrl-C, or a reader that goes away, is the usual way for it to end."""
+    _keep_compiled_code()
+    with contextlib.suppress(KeyboardInterrupt), contextlib.closing(gntcn_jax.stream(source, **options)) as moments:
+        try:
+            for moment in moments:
+                print(json.dumps(moment, default=lambda array: array.astype(float).round(4).tolist()), flush=True)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would fail too
 
 
 def lift(keypoints: str, *, out: str, **options: Any) -> str:

@@ -64,9 +64,11 @@ _FLAGS: dict[str, tuple[Callable[[str], Any] | bool, str, str]] = {
     "render": (True, "", "Write neither overlay.mp4 nor viewer.html."),
     "start": (float, "SECONDS", "Skip the video up to here."),
     "end": (float, "SECONDS", "Stop here."),
-    "detector": (str.lower, "NAME", "blazepose (the default) or rtmpose."),
+    "detector": (str.lower, "NAME", "blazepose (the default), blazepose-heavy or rtmpose."),
     "model_dir": (_path, "DIR", "Keep the model files here rather than in the cache; serves offline."),
     "fps": (float, "N", "The true frame rate: of slow motion, images, or keypoints without times."),
+    "scheduler": (str, "ADDRESS", "Spread the videos over this Dask cluster, which must see the same files."),
+    "vmc": (str, "HOST:PORT", "Also send the main subject's bones there, over the VMC protocol."),
     "skeleton": (str.lower, "NAME", "The 2D layout, such as coco17 or body25, for files that do not say."),
     "image_size": (_size, "WxH", "In pixels, for files that do not say."),
     "video": (_path, "FILE", "The keypoints' video: supplies size and timing, and gets an overlay."),
@@ -92,7 +94,8 @@ _ESTIMATION = (
 _RUN = ("out", "overwrite", *_ESTIMATION, "start", "end", "detector")
 OF_COMMAND = {
     "demo": _RUN,
-    "run": (*_RUN, "fps"),
+    "run": (*_RUN, "fps", "scheduler"),
+    "live": ("out", "overwrite", *_ESTIMATION, "detector", "vmc"),
     "lift": ("out", "overwrite", *_ESTIMATION, "skeleton", "image_size", "fps", "video"),
     "export": ("out", "overwrite", "format", "track", "in_place", "at_origin", "character", "osim", "model_dir"),
     "report": ("out", "overwrite", "track"),

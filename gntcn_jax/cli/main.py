@@ -9,13 +9,19 @@ from gntcn_jax.cli import commands, flags
 from gntcn_jax.errors import InputError
 
 # name: (function, what its argument is, the rest of its usage, help)
-_COMMANDS: dict[str, tuple[Callable[..., str], str, str, str]] = {
+_COMMANDS: dict[str, tuple[Callable[..., str | None], str, str, str]] = {
     "demo": (commands.demo, "", "[--out=DIR]", f"Fetch a sample clip and run it, into {commands.DEMO_FOLDER}/."),
     "run": (
         commands.run,
         "VIDEO...",
         "--out=DIR",
         "Each video to keypoints.npz, poses.npz, overlay.mp4 and viewer.html.",
+    ),
+    "live": (
+        commands.live,
+        "SOURCE",
+        "[--out=DIR]",
+        "A camera's number, a URL or a file, to a line of JSON per frame.",
     ),
     "lift": (commands.lift, "KEYPOINTS", "--out=DIR", "2D keypoints, ours or another tool's, to 3D."),
     "export": (
@@ -40,11 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\ngntcn: interrupted", file=sys.stderr)
         return 130
-    commands.say(report)
+    if report is not None:
+        commands.say(report)
     return 0
 
 
-def _dispatch(arguments: Sequence[str]) -> str:
+def _dispatch(arguments: Sequence[str]) -> str | None:
     name, *rest = arguments or ["--help"]
     if name in _HELP or name == "help":
         usages = "\n".join(_usage(each) for each in _COMMANDS)
@@ -53,12 +60,12 @@ def _dispatch(arguments: Sequence[str]) -> str:
         raise InputError(f"the first argument must be one of {', '.join(_COMMANDS)}, not {name!r}")
     if _HELP.intersection(rest):
         return f"{_usage(name)}\n\n{flags.describe(name)}"
-    function, argument, _, _ = _COMMANDS[name]
+    function, argument, usage, _ = _COMMANDS[name]
     positional, values = flags.parse(name, rest)
     if len(positional) != bool(argument) and not (positional and argument.endswith("...")):
         wanted = f"one {argument.replace('...', ' or more')}" if argument else "only flags"
         raise InputError(f"{name} takes {wanted}, but got {positional or 'none'}")
-    if argument and "out" not in values:
+    if "[--out" not in usage and "out" not in values:
         raise InputError(f"{name} needs --out, to say where the results go")
     return function(*positional, **values)
 

@@ -18,7 +18,6 @@ from gntcn_jax.formats.display import Image
 _LAYOUT = "mediapipe33"
 _OUTPUTS = ("Identity", "Identity_1", "Identity_2", "Identity_3")
 _HEATMAP_SIDE = 64
-_MASK_SIZE_OFFSET = 6_347_232
 _NAMES = skeleton.LAYOUTS[_LAYOUT]
 _POINTS, _CENTRE, _TOP = 33, 33, 34
 _MIRRORED = [_NAMES.index(n.replace("left", "right") if "left" in n else n.replace("right", "left")) for n in _NAMES]
@@ -53,9 +52,10 @@ class BlazePose(detr.PersonFinder):
     skeleton = _LAYOUT
     thread_safe = True
 
-    def __init__(self, model_dir: Path | str | None = None) -> None:
+    def __init__(self, model_dir: Path | str | None = None, *, heavy: bool = False) -> None:
         super().__init__(model_dir)
-        self._model = _with_coarse_mask(downloads.fetch(downloads.BLAZEPOSE, model_dir).read_bytes())
+        file = downloads.fetch(downloads.BLAZEPOSE_HEAVY if heavy else downloads.BLAZEPOSE, model_dir)
+        self._model = _with_coarse_mask(file.read_bytes())
         self._idle: list[_Network] = []
 
     def estimate(
@@ -175,16 +175,18 @@ class BlazePose(detr.PersonFinder):
 def _with_coarse_mask(model: bytes) -> bytes:
     """Without the last upsampling of the mask, which saves a quarter of the time and moves no joint.
 
-    The model's SHA-256 is checked, so the place of that operator's size argument is fixed.
+    That operator's size argument is the only buffer of 8 bytes with these two numbers, in files of a known SHA-256.
     """
-    return model[:_MASK_SIZE_OFFSET] + np.full(2, crops.SIDE // 2, "<i4").tobytes() + model[_MASK_SIZE_OFFSET + 8 :]
+    fine, coarse = (np.array([8, side, side], "<i4").tobytes() for side in (crops.SIDE, crops.SIDE // 2))
+    assert model.count(fine) == 1
+    return model.replace(fine, coarse)
 
 
 class _Network:
-    """On two threads at most: the cores are better spent on other people."""
+    """Where cores are few, they are better spent on decoding and on other people than on a second thread."""
 
     def __init__(self, model: bytes) -> None:
-        self._interpreter = Interpreter(model_content=model, num_threads=min(threads.count(), 2))
+        self._interpreter = Interpreter(model_content=model, num_threads=1 + (threads.count() > 2))
         self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         outputs = {output["name"]: output["index"] for output in self._interpreter.get_output_details()}

@@ -42,7 +42,7 @@ class Detector(Protocol):
     ) -> Sighting | None:
         """The person in `box`, or None if nobody is there.
 
-        `previous` is None for a box from `find`. Otherwise it is this person in the neighbouring frame, with the
+        `previous` is None for a box from `find`. Otherwise it is this person in a frame close by, with the
         keypoints moved to where they are expected now, and `box` lies around those. `others` are the other people
         known in this image, seen or expected; a detector is free to ignore them.
         """

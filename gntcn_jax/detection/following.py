@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 
 import numpy as np
@@ -12,88 +12,20 @@ from scipy.optimize import linear_sum_assignment
 from gntcn_jax.detection import boxes
 from gntcn_jax.detection.detector import Box, Detector, Sighting
 from gntcn_jax.detection.frames import Frame, Person
+from gntcn_jax.detection.tracklets import MAX_UNLIKENESS, Followed, Tracklet
 
+STRIDE_S = 0.12
+"""Someone who hardly moves is looked at in the first frame that comes this long after the last look. Someone who
+walks is looked at twice as often, and someone who sprints in every frame."""
 _MIN_CLARITY, _MIN_FIRST_CLARITY, _CLEAR, _CLEARER = 0.3, 0.4, 0.55, 0.08
 """Mean confidences: to go on, to start, to need no second opinion, and the lead that replaces another skeleton."""
-_SAME_PERSON, _MAX_JUMP = 0.09, 0.15
-"""In body sizes: skeletons closer than the first are on one person; a step off course by the second is a surprise."""
-_MAX_UNLIKENESS = 0.2
+_SAME_PERSON = 0.09
+"""In body sizes: skeletons that are closer are on one person."""
 _MAX_SURPRISE_ALONE = 3.0
 """With nobody near to be mistaken for, it takes more to end a tracklet."""
-_APPEARANCE_MEMORY_S, _VELOCITY_MEMORY_S = 0.5, 0.125
 _MATCH_IOU, _SUPPORT_IOU = 0.45, 0.2
-_PLAIN = 0.75
-"""A mean confidence that phantoms do not reach, so that the doubt can wait for the next key frame."""
 _NEIGHBOURLY = 0.15
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Tracklet:
-    number: int
-    person: Person
-    seconds: float
-    template: Float[np.ndarray, "features"]
-    """A running mean of the person's appearance."""
-    velocity: Float[np.ndarray, "2"]
-    """Pixels a second."""
-    supported: bool = True
-    """Whether the last key frame had a box for this person."""
-    doubted: tuple[tuple[dict[int, Person], int], ...] = ()
-    """The entries in `Frame.people` since a surprise or a missing box. They go if the person proves a phantom."""
-
-    def shift(self, frame: Frame) -> Float[np.ndarray, "2"]:
-        return self.velocity * (frame.seconds - self.seconds)
-
-    def expected(self, frame: Frame) -> Sighting:
-        sighting = self.person.sighting
-        return dataclasses.replace(sighting, keypoints=sighting.keypoints + self.shift(frame))
-
-    def box(self, frame: Frame) -> Box:
-        return self.person.box + np.tile(self.shift(frame), 2)
-
-    def is_leaving(self, frame: Frame) -> bool:
-        """Whether the person is at the left or right edge of the picture, and on their way out."""
-        left, _, right, _ = self.box(frame)
-        return bool(left < 0 if self.velocity[0] < 0 else right > frame.image.shape[1])
-
-    def surprise(self, person: Person, frame: Frame) -> float:
-        """How far `person` is from where and how this one should appear. Above 1 it may be somebody else."""
-        norm = np.linalg.norm(self.template)
-        unlikeness = 1 - self.template @ person.appearance / norm if norm else 0
-        jump = self.person.distance(person, self.shift(frame))
-        return float(np.hypot(jump / _MAX_JUMP, unlikeness / _MAX_UNLIKENESS))
-
-    def extended(self, person: Person, frame: Frame) -> "Tracklet":
-        elapsed = frame.seconds - self.seconds
-        weights = self.person.joint_confidence * person.joint_confidence + 1e-9
-        velocity = np.average(person.joints - self.person.joints, 0, weights) / elapsed
-        slow, quick = 1 - np.exp(-abs(elapsed) / np.array([_APPEARANCE_MEMORY_S, _VELOCITY_MEMORY_S]))
-        return dataclasses.replace(
-            self,
-            person=person,
-            seconds=frame.seconds,
-            template=self.template + slow * (person.appearance - self.template),
-            velocity=self.velocity + quick * (velocity - self.velocity),
-        )
-
-
-@dataclasses.dataclass(eq=False)
-class Followed:
-    """Everyone who is being followed through one shot."""
-
-    tracklets: list[Tracklet] = dataclasses.field(default_factory=list)
-    lost_someone: bool = False
-    numbers_used: int = 0
-
-    @property
-    def unsure(self) -> bool:
-        """Whether anyone has been lost since the last key frame, or is in doubt and not plainly a person."""
-        doubted = (each for each in self.tracklets if each.doubted)
-        return self.lost_someone or any(not each.supported or each.person.clarity < _PLAIN for each in doubted)
-
-    def new_number(self) -> int:
-        self.numbers_used += 1
-        return self.numbers_used
+_FIRST_VELOCITY_S = 0.25
 
 
 class Follower:
@@ -102,35 +34,28 @@ class Follower:
     def __init__(self, detector: Detector, pool: Executor, followed: Followed) -> None:
         self._detector, self._pool, self._followed = detector, pool, followed
 
-    def advance(self, frame: Frame) -> None:
-        """Follows everyone into the next frame."""
-        steps, kept = self._look_at_everyone(frame), {}
-        # Of two crops on one person, the one that expected this person stays.
-        for tracklet, person in sorted(steps, key=lambda step: step[0].surprise(step[1], frame)):
-            company = [other.person for other in self._followed.tracklets if other is not tracklet]
-            if not _is_among(person, frame.people.values()) and (moved := self._step(tracklet, person, frame, company)):
-                kept[tracklet] = moved
-        lost = (tracklet for tracklet in self._followed.tracklets if tracklet not in kept)
-        self._followed.lost_someone |= not all(tracklet.is_leaving(frame) for tracklet in lost)
-        self._followed.tracklets = list(kept.values())
+    def advance(self, frames: Sequence[Frame]) -> None:
+        """Follows everyone through the next frames."""
+        self._followed.tracklets = self._advance(self._followed.tracklets, frames)
 
-    def review(self, recent: Sequence[Frame]) -> None:
-        """Makes the last frame a key frame: drops phantoms, and follows newcomers back through the frames before."""
-        frame, self._followed.lost_someone = recent[-1], False
-        found = np.reshape(self._detector.find(frame.image), (-1, 4))
-        overlap = boxes.iou(
-            np.reshape([tracklet.person.box for tracklet in self._followed.tracklets], (-1, 1, 4)), found
-        )
+    def review(self, found: Float[np.ndarray, "n 4"], until: Sequence[Frame], since: Sequence[Frame] = ()) -> bool:
+        """Takes the boxes of a key frame, the last of `until`: drops phantoms, and follows newcomers both ways.
+
+        Says whether there were any.
+        """
+        frame, found, used = until[-1], np.reshape(found, (-1, 4)), self._followed.numbers_used
+        numbers = [tracklet.number for tracklet in self._followed.tracklets if tracklet.number in frame.people]
+        overlap = boxes.iou(np.reshape([frame.people[number].box for number in numbers], (-1, 1, 4)), found)
         pairs = list(zip(*linear_sum_assignment(-overlap), strict=True))
-        owners = {
-            box: self._followed.tracklets[index].number for index, box in pairs if overlap[index, box] > _MATCH_IOU
-        }
+        owners = {box: numbers[index] for index, box in pairs if overlap[index, box] > _MATCH_IOU}
         # A clear skeleton may share its box with a neighbour; an unclear one needs a box of its own.
-        clear = [index for index, tracklet in enumerate(self._followed.tracklets) if tracklet.person.clarity > _CLEAR]
+        clear = [index for index, number in enumerate(numbers) if frame.people[number].clarity > _CLEAR]
         pairs += itertools.product(clear, range(len(found)))
-        self._drop_phantoms(frame, {index for index, box in pairs if overlap[index, box] > _SUPPORT_IOU})
+        supported = {numbers[index] for index, box in pairs if overlap[index, box] > _SUPPORT_IOU}
+        self._followed.lost_someone = False
+        self._drop_phantoms(frame, set(numbers) - supported)
         for index, box in enumerate(found):
-            owner = frame.people.get(owners.get(index, -1))
+            owner = frame.people.get(number := owners.get(index, -1))
             if owner and owner.clarity > _CLEAR:
                 continue
             # An unclear skeleton may have slid off its person, so the box gets a fresh look too.
@@ -139,16 +64,40 @@ class Follower:
             if not person or boxes.iou(person.box, box) < _SUPPORT_IOU or _is_among(person, others):
                 continue
             if person.clarity > (owner.clarity + _CLEARER if owner else _MIN_FIRST_CLARITY):
-                frame.people.pop(owners.get(index, -1), None)
-                self._followed.tracklets = [
-                    tracklet for tracklet in self._followed.tracklets if tracklet.person is not owner
-                ]
-                self._followed.tracklets.append(self._welcome(person, recent))
+                for each in (frame, *since):
+                    each.people.pop(number, None)
+                stay = [tracklet for tracklet in self._followed.tracklets if tracklet.number != number]
+                self._followed.tracklets = [*stay, *filter(None, [self._welcome(person, until, since)])]
+        return self._followed.numbers_used > used
 
-    def _look_at_everyone(self, frame: Frame) -> list[tuple[Tracklet, Person]]:
-        """Each look waits for those of clearer neighbours, and knows only where the rest are expected."""
-        order = sorted(self._followed.tracklets, key=lambda tracklet: -tracklet.person.clarity)
-        expected = [tracklet.expected(frame) for tracklet in order]
+    def _advance(self, tracklets: list[Tracklet], frames: Sequence[Frame]) -> list[Tracklet]:
+        """Whoever is calm leaps to the last frame. The rest take the two halves of the way in turn."""
+        if len(frames) == 1 or not tracklets:
+            return self._step_all(tracklets, frames[0])
+        last, leapt = frames[-1], {}
+        for tracklet, person in self._look_at([each for each in tracklets if each.can_wait(last)], last, tracklets):
+            if not _is_among(person, last.people.values()) and (moved := tracklet.leap(person, frames)):
+                leapt[tracklet] = moved
+        rest, half = [tracklet for tracklet in tracklets if tracklet not in leapt], len(frames) // 2
+        return [*leapt.values(), *self._advance(self._advance(rest, frames[:half]), frames[half:])]
+
+    def _step_all(self, tracklets: list[Tracklet], frame: Frame) -> list[Tracklet]:
+        kept, there = {}, list(frame.people.values())
+        for tracklet, person in self._look_at(tracklets, frame, tracklets):
+            company = [*there, *(other.person for other in tracklets if other is not tracklet)]
+            if not _is_among(person, frame.people.values()) and (moved := self._step(tracklet, person, frame, company)):
+                kept[tracklet] = moved
+        self._followed.lost_someone |= not all(each.is_leaving(frame) for each in tracklets if each not in kept)
+        return list(kept.values())
+
+    def _look_at(self, chosen: list[Tracklet], frame: Frame, everyone: list[Tracklet]) -> list[tuple[Tracklet, Person]]:
+        """Each look waits for those of clearer neighbours, and knows only where the rest are expected.
+
+        The least surprising comes first: of two crops on one person, the one that expected this person stays.
+        """
+        order = sorted(chosen, key=lambda tracklet: -tracklet.person.clarity)
+        expected = [each.expected(frame) for each in (*order, *(each for each in everyone if each not in chosen))]
+        expected += [person.sighting for person in frame.people.values()]
         looks: list[Future[Person | None]] = [Future() for _ in order]
 
         def look(index: int) -> Person | None:
@@ -165,13 +114,14 @@ class Follower:
                 looks[index] = self._pool.submit(look, index)  # they start in order, so none waits for a later one
             else:
                 looks[index].set_result(look(index))
-        return [(tracklet, person) for tracklet, seen in zip(order, looks, strict=True) if (person := seen.result())]
+        steps = [(tracklet, person) for tracklet, seen in zip(order, looks, strict=True) if (person := seen.result())]
+        return sorted(steps, key=lambda step: step[0].surprise(step[1], frame))
 
-    def _drop_phantoms(self, frame: Frame, with_box: set[int]) -> None:
+    def _drop_phantoms(self, frame: Frame, without_box: set[int]) -> None:
         """A phantom has no box on two key frames in a row; on one, a real person may be missed."""
         kept = []
-        for index, tracklet in enumerate(self._followed.tracklets):
-            if (supported := index in with_box) or tracklet.supported:
+        for tracklet in self._followed.tracklets:
+            if (supported := tracklet.number not in without_box) or tracklet.supported:
                 doubted = () if supported else (*tracklet.doubted, (frame.people, tracklet.number))
                 kept.append(dataclasses.replace(tracklet, supported=supported, doubted=doubted))
             else:
@@ -179,29 +129,58 @@ class Follower:
                     people.pop(number, None)
         self._followed.tracklets = kept
 
-    def _welcome(self, person: Person, recent: Sequence[Frame]) -> Tracklet:
-        """Starts a tracklet in the last frame, and follows it backwards until it is lost or already known."""
-        newcomer = tracklet = Tracklet(
-            self._followed.new_number(), person, recent[-1].seconds, person.appearance, np.zeros(2)
+    def _welcome(self, person: Person, until: Sequence[Frame], since: Sequence[Frame]) -> Tracklet | None:
+        """Starts a tracklet in the key frame. Gives it as it is in the latest frame, if it gets that far."""
+        start = latest = Tracklet(
+            self._followed.new_number(), person, until[-1].seconds, person.appearance, np.zeros(2)
         )
-        recent[-1].people[newcomer.number] = person
-        for later, frame in itertools.pairwise(reversed(recent)):
-            # A tracklet that ends here, where this person is expected, is this person: the clearer skeleton stays.
-            ending = {number: other for number, other in frame.people.items() if number not in later.people}
-            own = {number: other for number, other in ending.items() if _belongs_to(other, tracklet.box(frame))}
-            others = [other for number, other in frame.people.items() if number not in own]
-            earlier = self._look(tracklet, frame, [other.sighting for other in others])
-            to_beat = max((other.clarity + _CLEARER for other in own.values()), default=0)
-            if not earlier or earlier.clarity < to_beat or _is_among(earlier, others):
-                break
-            if not (moved := self._step(tracklet, earlier, frame, others)):
-                break
-            tracklet = moved
+        until[-1].people[start.number] = person
+        for earlier in self._follow_alone(start, list(reversed(until))):
+            if start.seconds - earlier.seconds < _FIRST_VELOCITY_S:
+                latest = dataclasses.replace(start, velocity=earlier.velocity)
+        *_, latest = latest, *self._follow_alone(latest, [until[-1], *since])
+        return latest if latest.seconds == (since or until)[-1].seconds else None
+
+    def _follow_alone(self, tracklet: Tracklet, frames: Sequence[Frame]) -> Iterator[Tracklet]:
+        """Away from the first of `frames`, until the person is lost or already known."""
+        at = 0
+        while at + 1 < len(frames):
+            known = frames[at].people.keys() - {tracklet.number}
+            stride = []
+            for frame in frames[at + 1 :]:
+                if frame.people.keys() - known or not tracklet.can_wait(frame):
+                    break
+                stride.append(frame)
+                if abs(frame.seconds - tracklet.seconds) > STRIDE_S:
+                    break
+            if moved := len(stride) > 1 and self._leap_alone(tracklet, stride):
+                at += len(stride)
+            elif moved := self._step_alone(tracklet, frames[at + 1], known):
+                at += 1
+            else:
+                return
+            frames[at].forget_image()
+            yield (tracklet := moved)
+
+    def _leap_alone(self, tracklet: Tracklet, frames: Sequence[Frame]) -> Tracklet | None:
+        others = list(frames[-1].people.values())
+        person = self._look(tracklet, frames[-1], [other.sighting for other in others])
+        return tracklet.leap(person, frames) if person and not _is_among(person, others) else None
+
+    def _step_alone(self, tracklet: Tracklet, frame: Frame, known: set[int]) -> Tracklet | None:
+        """A tracklet that turns up here, where this person is expected, is this person: the clearer skeleton stays."""
+        own = {
+            n: other for n, other in frame.people.items() if n not in known and _belongs_to(other, tracklet.box(frame))
+        }
+        others = [other for number, other in frame.people.items() if number not in own]
+        person = self._look(tracklet, frame, [other.sighting for other in others])
+        to_beat = max((other.clarity + _CLEARER for other in own.values()), default=0)
+        if not person or person.clarity < to_beat or _is_among(person, others):
+            return None
+        if moved := self._step(tracklet, person, frame, others):
             for number in own:
                 del frame.people[number]
-            if newcomer.seconds - frame.seconds < 2 * _VELOCITY_MEMORY_S:
-                newcomer = dataclasses.replace(newcomer, velocity=tracklet.velocity)
-        return newcomer
+        return moved
 
     def _step(self, tracklet: Tracklet, person: Person, frame: Frame, company: list[Person]) -> Tracklet | None:
         """Records `person` in `frame`: under the same number, or after a surprise under a new one or not at all."""
@@ -239,7 +218,7 @@ def _is_among(person: Person, others: Iterable[Person]) -> bool:
     """Whether one of `others` has the same joints, or much the same joints, box and colours."""
     for other in others:
         if (overlap := boxes.iou(person.box, other.box)) > 0:
-            alike = overlap > _MATCH_IOU and 1 - person.appearance @ other.appearance < _MAX_UNLIKENESS / 2
+            alike = overlap > _MATCH_IOU and 1 - person.appearance @ other.appearance < MAX_UNLIKENESS / 2
             if person.distance(other) < _SAME_PERSON * (2 if alike else 1):
                 return True
     return False

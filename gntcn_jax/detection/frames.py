@@ -1,6 +1,7 @@
 """A frame while the detection loop holds it, and the people found in it."""
 
 import dataclasses
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import cv2
@@ -12,6 +13,7 @@ from gntcn_jax.detection import appearance, boxes
 from gntcn_jax.detection.detector import Box, Sighting
 from gntcn_jax.formats.display import Image
 
+Grey = UInt8[np.ndarray, "h w"]
 _GREY_SIDE = 480
 _MIN_JOINTS = 3
 
@@ -48,6 +50,29 @@ class Person:
         looks = appearance.describe(image, joints, joint_confidence)
         return cls(sighting, confidence, joints, joint_confidence, box, looks)
 
+    @classmethod
+    def blend(cls, looks: Sequence["Person"], weights: Float[np.ndarray, "looks"], share: float) -> "Person":
+        """Between the last two `looks`, a `share` of the way, with their points mixed by `weights`."""
+        before, after = looks[-2:]
+        near = after if share > 0.5 else before
+
+        def scores(read: Callable[[Person], np.ndarray]) -> np.ndarray:
+            return (read(before) + share * (read(after) - read(before))) * (read(near) > 0)
+
+        def points(read: Callable[[Person], np.ndarray], seen: Callable[[Person], np.ndarray]) -> np.ndarray:
+            mixed = np.tensordot(weights, [read(look) for look in looks], 1)
+            return np.where(np.all([seen(look) for look in looks], 0)[:, None], mixed, read(near))
+
+        keypoints = points(lambda look: look.sighting.keypoints, lambda look: look.sighting.confidence)
+        return cls(
+            dataclasses.replace(near.sighting, keypoints=keypoints),
+            scores(lambda look: look.confidence),
+            points(lambda look: look.joints, lambda look: look.joint_confidence),
+            scores(lambda look: look.joint_confidence),
+            before.box + share * (after.box - before.box),
+            near.appearance,
+        )
+
     @property
     def size(self) -> float:
         return max(float((self.box[2:] - self.box[:2]).max()), 1.0)
@@ -68,25 +93,34 @@ class Person:
         return min(means) / ((self.size + other.size) / 2)
 
 
-@dataclasses.dataclass(eq=False)
 class Frame:
-    seconds: float
-    image: Image
-    grey: UInt8[np.ndarray, "h w"] = dataclasses.field(init=False)
-    """A small copy, for all that concerns the background."""
-    people: dict[int, Person] = dataclasses.field(default_factory=dict)
-    """By tracklet."""
+    """Most frames are never looked at, so their colours are made only on demand, by `show`."""
 
-    def __post_init__(self) -> None:
-        size = np.array(self.image.shape[1::-1])
-        small = np.maximum(np.round(size * min(1, _GREY_SIDE / size.max())), 1).astype(int).tolist()
-        grey = cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY)
-        while (
-            grey.shape[1] >= 2 * small[0] and grey.shape[0] >= 2 * small[1]
-        ):  # halving is far quicker than other ratios
-            grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        self.grey = cv2.resize(grey, small, interpolation=cv2.INTER_AREA)
+    def __init__(self, seconds: float, grey: Grey, show: Callable[[], Image]) -> None:
+        self.seconds, self.size, self._show = seconds, np.array(grey.shape[::-1]), show
+        self.grey = _small(grey)
+        """For all that concerns the background."""
+        self.people: dict[int, Person] = {}
+        """By tracklet."""
+        self._image: Image | None = None
+
+    @property
+    def image(self) -> Image:
+        if (image := self._image) is None:
+            image = self._image = self._show()
+        return image
+
+    def forget_image(self) -> None:
+        self._image = None
 
     def occupied(self) -> Float[np.ndarray, "people 4"]:
         """Generous boxes around everyone, which also hold hair, clothes and what is carried."""
         return np.reshape([boxes.around(p.box.reshape(2, 2), margin=0.1) for p in self.people.values()], (-1, 4))
+
+
+def _small(grey: Grey) -> Grey:
+    size = np.array(grey.shape[::-1])
+    small = np.maximum(np.round(size * min(1, _GREY_SIDE / size.max())), 1).astype(int).tolist()
+    while min(np.divide(grey.shape[::-1], small)) >= 2:  # halving is far quicker than other ratios
+        grey = np.asarray(cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(grey, small), np.uint8)

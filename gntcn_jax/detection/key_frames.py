@@ -9,10 +9,10 @@ from jaxtyping import Bool, Float, UInt8
 from gntcn_jax.detection import boxes
 from gntcn_jax.detection.frames import Frame
 
-CHECK_EVERY_S, KEY_EVERY_S = 0.5, 2.0
-"""A key frame comes after the first if anything calls for one, and after the second in any case."""
-SLACK_S = 1e-3
-_CHANGED_LEVELS, _CHANGED_PIXELS, _PATIENT_PIXELS = 25, 20, 100
+CHECK_EVERY_S, PATIENCE_S, _LONGEST_TRUST_S = 0.5, 2.0, 32.0
+"""How soon a plain change is looked into; how long a faint one may wait; and how long no change at all is trusted."""
+_SLACK_S = 1e-3
+_CHANGED_LEVELS, _SOFT, _FAINT_PIXELS, _PLAIN_PIXELS = 22, (11, 11), 20, 100
 _RESTLESS_REACH, _RESTLESS_KEYS = np.ones((15, 15), np.uint8), 3
 _MOST_RESTLESS = 0.02
 
@@ -38,15 +38,42 @@ class KeyFrame:
         return cls(frame.seconds, frame.grey, frame.occupied(), restless)
 
     def changed(self, frame: Frame) -> Bool[np.ndarray, "h w"]:
-        """Leaving out the places where anybody known is or was."""
-        occupied = np.concatenate([self.occupied, frame.occupied()]) * frame.grey.shape[0] / frame.image.shape[0]
-        changed = cv2.blur(cv2.absdiff(self.grey, frame.grey), (3, 3)) > _CHANGED_LEVELS
+        """Leaving out the places where anybody known is or was, and what has no edge: shadows and exposure."""
+        occupied = np.concatenate([self.occupied, frame.occupied()]) * frame.grey.shape[0] / frame.size[1]
+        change = cv2.blur(frame.grey.astype(np.float32) - self.grey, (3, 3))
+        changed = np.minimum(abs(change), 2 * abs(change - cv2.blur(change, _SOFT))) > _CHANGED_LEVELS
         return changed & boxes.outside(occupied, changed.shape)
 
-    def is_stale(self, frame: Frame, *, patient: bool) -> bool:
-        """If `patient`, someone tiny or in a restless place can wait, to be followed backwards later."""
-        if frame.seconds - self.seconds > KEY_EVERY_S - SLACK_S:
+
+@dataclasses.dataclass(eq=False)
+class Schedule:
+    """Key frames come on evidence. Each one that finds nobody new puts the next one off."""
+
+    key: KeyFrame | None = None
+    checked_s: float = -np.inf
+    wait_s: float = CHECK_EVERY_S
+    """For a picture that keeps changing, as when the camera moves."""
+    trust_s: float = PATIENCE_S
+    """For one that does not."""
+
+    def is_due(self, frame: Frame, *, unsure: bool, last_chance: bool = False) -> bool:
+        """At the `last_chance`, frames that no key frame has seen are about to go."""
+        if not last_chance and frame.seconds - self.checked_s < CHECK_EVERY_S - _SLACK_S:
+            return False
+        self.checked_s = frame.seconds
+        if self.key is None or unsure:
             return True
-        if patient:
-            return bool((self.changed(frame) & (self.restless == 0)).sum() > _PATIENT_PIXELS)
-        return bool(self.changed(frame).sum() > _CHANGED_PIXELS)
+        age, changed = frame.seconds - self.key.seconds + _SLACK_S, self.key.changed(frame)
+        pixels = (changed & (self.key.restless == 0)).sum()
+        if last_chance or age > PATIENCE_S:
+            return bool(pixels > _FAINT_PIXELS or age > self.trust_s)
+        if pixels > _PLAIN_PIXELS:
+            return age > self.wait_s
+        self.wait_s = CHECK_EVERY_S
+        return False
+
+    def note(self, frame: Frame, *, news: bool) -> None:
+        """After a key frame's review."""
+        self.wait_s = CHECK_EVERY_S if news else min(2 * self.wait_s, PATIENCE_S)
+        self.trust_s = PATIENCE_S if news else min(4 * self.trust_s, _LONGEST_TRUST_S)
+        self.key = KeyFrame.of(frame, self.key)

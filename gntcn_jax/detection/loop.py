@@ -1,4 +1,4 @@
-"""The one pass over a video's pixels: boxes on key frames, a crop per person on every frame, and the background.
+"""The one pass over a video's pixels: boxes on key frames, crops of each person, and the background.
 
 One thread decodes, one follows the background, and the crops of a frame share the cores. The result depends neither on
 their number nor on their timing.
@@ -6,10 +6,8 @@ their number nor on their timing.
 
 import collections
 import contextlib
-import dataclasses
-import itertools
 import logging
-from collections.abc import Generator
+from collections.abc import Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,36 +15,18 @@ import numpy as np
 
 from gntcn_jax import progress, threads
 from gntcn_jax.camera import Camera, extent
-from gntcn_jax.detection import background, choice, crops, cuts, focal, following, key_frames, rotation
-from gntcn_jax.detection.detector import Detector, Sighting
-from gntcn_jax.detection.frames import Frame, Person
+from gntcn_jax.detection import choice, following, key_frames, rotation, shots, strides
+from gntcn_jax.detection.detector import Detector
+from gntcn_jax.detection.frames import Frame
 from gntcn_jax.detection.journal import Journal
-from gntcn_jax.detection.key_frames import KeyFrame
-from gntcn_jax.detection.rows import Numbering, Rows
+from gntcn_jax.detection.rows import Rows
+from gntcn_jax.detection.shots import Shot
 from gntcn_jax.formats.video import Video
 from gntcn_jax.records import Keypoints
 
-_BUFFER_S, _BUFFER_BYTES = 2.5, 400 * 2**20
-_DECODED_AHEAD_BYTES, _DECODED_AHEAD = 100 * 2**20, 16
+_BUFFER_S, _BUFFER_BYTES = key_frames.PATIENCE_S + key_frames.CHECK_EVERY_S, 400 * 2**20
+_DECODED_BYTES = 1.5  # a pixel
 _log = logging.getLogger(__name__)
-
-
-@dataclasses.dataclass(eq=False)
-class _Shot:
-    """All that the loop knows of the shot that it is in, but for the pixels."""
-
-    number: int
-    background: background.Background
-    numbering: Numbering
-    followed: following.Followed = dataclasses.field(default_factory=following.Followed)
-    key: KeyFrame | None = None
-    checked_s: float = -np.inf
-
-
-_SAVED_CLASSES = (
-    *(_Shot, Numbering, KeyFrame, Camera, background.Background, background.Anchor, following.Followed),
-    *(following.Tracklet, Person, Sighting, crops.CroppedSighting, crops.Crop, crops.Silhouette, focal.Evidence),
-)
 
 
 def detect(
@@ -73,27 +53,28 @@ def detect(
 
 def _detect(video: Video, camera: Camera, detector: Detector, journal: Journal | None) -> Keypoints:
     """Within the picture, as if there were no bars."""
-    rows, (size, _) = Rows(bytearray(), bytearray()), extent(video.image_size, video.picture)
-    saved = journal and journal.restore(_SAVED_CLASSES, rows)
-    shot, held = saved or (_Shot(0, background.Background(camera, size), Numbering()), [])
+    rows, (size, _) = Rows.joined(), extent(video.image_size, video.picture)
+    saved = journal and journal.restore(shots.CLASSES, rows)
+    shot, held = saved or (Shot.after(None, camera, size), [])
     if held is not None:
         if seen := rows.frame_count + len(held):
             _log.warning(f"{video.path}: carrying on after frame {seen}")
         with (
-            contextlib.closing(_frames(video, rows.frame_count)) as frames,
+            contextlib.closing(strides.of(video, rows.frame_count, len(held))) as coming,
             ThreadPoolExecutor(max(threads.count() // 2, 2)) as pool,
             ThreadPoolExecutor(1) as recorder,
         ):
             loop = _Loop(detector, pool, recorder, shot, rows)
-            for people, (_, frame) in zip(held, frames, strict=False):
+            for people, (_, (frame,)) in zip(held, coming, strict=False):
                 frame.people = people
+                frame.forget_image()
                 loop.recent.append(frame)
-            for cut, frame in progress.bar(frames, "detect", total=video.estimated_frames, done=seen):
+            total = video.estimated_frames
+            for cut, frames in progress.bar(coming, "detect", total=total, done=seen, size=lambda each: len(each[1])):
                 if cut:
                     loop.end_shot()
-                    numbering = Numbering(loop.shot.numbering.used)
-                    loop.shot = _Shot(loop.shot.number + 1, background.Background(camera, size), numbering)
-                loop.add(frame)
+                    loop.shot = Shot.after(loop.shot, camera, size)
+                loop.add(frames)
                 if journal and journal.due:
                     loop.wait()
                     journal.save((loop.shot, [frame.people for frame in loop.recent]), rows)
@@ -107,47 +88,35 @@ def _detect(video: Video, camera: Camera, detector: Detector, journal: Journal |
     return keypoints
 
 
-def _frames(video: Video, first: int) -> Generator[tuple[bool, Frame]]:
-    """The frames from number `first` on, each with whether a cut comes before it."""
-    start, (left, top, right, bottom) = max(first - cuts.CONTEXT_FRAMES, 0), video.picture or (0, 0, *video.image_size)
-    flagged = cuts.flagged(Frame(seconds, image[top:bottom, left:right]) for seconds, image in video.frames(skip=start))
-    lead = np.clip(_DECODED_AHEAD_BYTES // (3 * np.prod(video.image_size)), 1, _DECODED_AHEAD)
-    return threads.ahead(itertools.islice(flagged, first - start, None), int(lead))
-
-
 class _Loop:
     """Holds each frame until no newcomer can be followed back into it any more, and then records it."""
 
-    def __init__(self, detector: Detector, pool: Executor, recorder: Executor, shot: _Shot, rows: Rows) -> None:
+    def __init__(self, detector: Detector, pool: Executor, recorder: Executor, shot: Shot, rows: Rows) -> None:
         self._detector, self._pool, self._recorder, self._rows = detector, pool, recorder, rows
         self._recording: Future[None] | None = None
         self.shot = shot
         self.recent: collections.deque[Frame] = collections.deque()
 
-    def add(self, frame: Frame) -> None:
-        shot, recent = self.shot, self.recent
-        self._follower().advance(frame)
-        recent.append(frame)
-        full = len(recent) * frame.image.nbytes > _BUFFER_BYTES
-        check = frame.seconds - shot.checked_s > key_frames.CHECK_EVERY_S - key_frames.SLACK_S
+    def add(self, frames: Sequence[Frame]) -> None:
+        shot, recent, last = self.shot, self.recent, frames[-1]
+        self._follower().advance(frames)
+        recent.extend(frames)
+        too_many = len(recent) - max(int(_BUFFER_BYTES / _DECODED_BYTES / last.size.prod()), 1)
+        too_old = sum(last.seconds - frame.seconds > _BUFFER_S for frame in recent)
         # When memory is short, the frames since the last key frame must be looked at before they go.
-        if check or (full and recent[0].seconds > shot.checked_s):
-            shot.checked_s = frame.seconds
-            patient = not full or frame.seconds - recent[0].seconds > key_frames.KEY_EVERY_S
-            if shot.key is None or shot.followed.unsure or shot.key.is_stale(frame, patient=patient):
-                self._review()
-        while len(recent) > 1 and (full or frame.seconds - recent[0].seconds > _BUFFER_S):
-            full = False
-            self._record(recent.popleft())
+        unseen = too_many > 0 and recent[too_many - 1].seconds > (shot.schedule.key or recent[0]).seconds
+        if shot.schedule.is_due(last, unsure=shot.followed.unsure, last_chance=unseen and too_many > too_old):
+            self._review()
+        for frame in frames:
+            frame.forget_image()
+        self._record(max(too_many, too_old))
 
     def end_shot(self) -> None:
-        if self.recent and (key := self.shot.key):
-            age = (last := self.recent[-1]).seconds - key.seconds
-            called_for = self.shot.followed.unsure or key.is_stale(last, patient=False)
-            if age > key_frames.CHECK_EVERY_S or (age > 0 and called_for):
-                self._review()
-        while self.recent:
-            self._record(self.recent.popleft())
+        schedule = self.shot.schedule
+        unseen = self.recent and schedule.key and self.recent[-1].seconds > schedule.key.seconds
+        if unseen and schedule.is_due(self.recent[-1], unsure=self.shot.followed.unsure, last_chance=True):
+            self._review()
+        self._record(len(self.recent))
         self.wait()
 
     def wait(self) -> None:
@@ -159,15 +128,15 @@ class _Loop:
         return following.Follower(self._detector, self._pool, self.shot.followed)
 
     def _review(self) -> None:
-        self._follower().review(self.recent)
-        self.shot.key = KeyFrame.of(self.recent[-1], self.shot.key)
+        frame = self.recent[-1]
+        self.shot.schedule.note(frame, news=self._follower().review(self._detector.find(frame.image), self.recent))
 
-    def _record(self, frame: Frame) -> None:
-        shot, occupied, people = self.shot, frame.occupied(), self.shot.numbering.next_frame(frame.people)
+    def _record(self, count: int) -> None:
+        records = [self.shot.recording(self.recent.popleft(), self._rows) for _ in range(count)]
 
-        def record() -> None:
-            turned = shot.background.rotation(frame.grey, occupied)
-            self._rows.add(frame.seconds, shot.number, turned, shot.background.zoom, people)
+        def record_all() -> None:
+            for record in records:
+                record()
 
         self.wait()
-        self._recording = self._recorder.submit(record)
+        self._recording = self._recorder.submit(record_all)

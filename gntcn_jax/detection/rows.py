@@ -1,6 +1,7 @@
 """The loop's result as it grows: a record per frame, and one per person in it."""
 
 import dataclasses
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from gntcn_jax.detection import appearance, boxes
 from gntcn_jax.detection.frames import Person
 from gntcn_jax.records import Keypoints
 
-FRAME_TYPE = np.dtype([("seconds", "f8"), ("shot", "i8"), ("rotation", "f8", (3, 3)), ("zoom", "f8")])
+FRAME_TYPE = np.dtype([("seconds", "f8"), ("shot", "i8"), ("rotation", "f8", (3, 3)), ("zoom", "f8"), ("people", "i8")])
 _MERGE_IOU, _MURKY = 0.15, 0.42
 
 
@@ -39,10 +40,14 @@ class Numbering:
 
 
 class Rows(NamedTuple):
-    """Packed, which takes a third of the memory of lists of arrays, and can be saved piece by piece."""
+    """Packed, which takes a third of the memory of lists of arrays, and can be saved and joined piece by piece."""
 
     frames: bytearray
     people: bytearray
+
+    @classmethod
+    def joined(cls, pieces: Collection["Rows"] = ()) -> "Rows":
+        return cls(bytearray().join(each.frames for each in pieces), bytearray().join(each.people for each in pieces))
 
     @property
     def frame_count(self) -> int:
@@ -50,9 +55,9 @@ class Rows(NamedTuple):
 
     def add(self, seconds: float, shot: int, rotation: np.ndarray, zoom: float, people: dict[int, Person]) -> None:
         for number, person in sorted(people.items()):
-            row = np.array((self.frame_count, number, *_columns(person)), _person_type(len(person.confidence)))
+            row = np.array((number, *_columns(person)), _person_type(len(person.confidence)))
             self.people.extend(row.tobytes())
-        self.frames.extend(np.array((seconds, shot, rotation, zoom), FRAME_TYPE).tobytes())
+        self.frames.extend(np.array((seconds, shot, rotation, zoom, len(people)), FRAME_TYPE).tobytes())
 
     def keypoints(self, layout: str, camera: Camera, image_size: tuple[int, int]) -> Keypoints:
         frames = np.frombuffer(self.frames, FRAME_TYPE)
@@ -62,6 +67,7 @@ class Rows(NamedTuple):
             timestamps=frames["seconds"].copy(),
             skeleton=layout,
             picture=None,
+            frame=np.repeat(np.arange(len(frames)), frames["people"]),
             camera=camera,
             camera_rotation=None if (frames["rotation"] == np.eye(3)).all() else frames["rotation"].copy(),
             camera_zoom=None if (frames["zoom"] == 1).all() else frames["zoom"].copy(),
@@ -71,9 +77,10 @@ class Rows(NamedTuple):
 
 
 def _person_type(points: int) -> np.dtype:
-    indices = [("frame", "i8"), ("track_id", "i8")]
     scores = [("confidence", "f4", points), ("bone_confidence", "f4", len(skeleton.JOINTS.bones))]
-    return np.dtype([*indices, ("keypoints", "f4", (points, 2)), *scores, ("appearance", "f2", appearance.FEATURES)])
+    return np.dtype(
+        [("track_id", "i8"), ("keypoints", "f4", (points, 2)), *scores, ("appearance", "f2", appearance.FEATURES)]
+    )
 
 
 def _columns(person: Person) -> tuple[np.ndarray, ...]:

@@ -46,6 +46,10 @@ class Display:
         """The same, and far quicker: a high dynamic range is left as it is."""
         return self._shown(frame, "gray", "")
 
+    def luma(self, frame: av.VideoFrame) -> UInt8[np.ndarray, "height width"]:
+        """Quicker again: black and white stay at the levels that the file has."""
+        return self._shown(frame, "gray", ":in_range=pc")
+
     def size(self, frame: av.VideoFrame) -> tuple[int, int]:
         height, width = self.grey(frame).shape
         return width, height

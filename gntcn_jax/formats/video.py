@@ -65,6 +65,9 @@ class Video:
     def grey(self, frame: av.VideoFrame) -> UInt8[np.ndarray, "height width"]:
         return self._sized(self.display.grey(frame))
 
+    def luma(self, frame: av.VideoFrame) -> UInt8[np.ndarray, "height width"]:
+        return self._sized(self.display.luma(frame))
+
     def timestamps(self) -> Float[np.ndarray, "t"]:
         """The seconds that `frames` yields. Decodes a video file once."""
         return np.array([seconds for _, seconds in self._images()] or [seconds for seconds, _ in self._stored()])

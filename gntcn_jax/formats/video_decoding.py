@@ -1,9 +1,10 @@
 """Decoding one file with PyAV: its frames in order, and their times."""
 
+import collections
 import contextlib
 import dataclasses
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableSequence
 from pathlib import Path
 
 import av
@@ -65,6 +66,12 @@ def read_frames(path: Path, *, start: float, warn: Callable[[str], None]) -> Ite
             warn(
                 f"{path}: cut short or damaged ({faults[-1]}); kept the frames that decode, which stop at {stop:.2f} s"
             )
+
+
+def stream_frames(stream: av.VideoStream) -> Iterator[Timed]:
+    """The same for a stream that is already open, until it fails. Damaged packets are passed over."""
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    return _timed(_decoded(stream, collections.deque(maxlen=0)), stream, None)
 
 
 def _seek(path: Path, stream: av.VideoStream, start: float) -> float | None:
@@ -149,7 +156,7 @@ def _container(stream: av.VideoStream) -> av.container.InputContainer:
     return typing.cast(av.container.InputContainer, stream.container)
 
 
-def _decoded(stream: av.VideoStream, faults: list[str]) -> Iterator[av.VideoFrame]:
+def _decoded(stream: av.VideoStream, faults: MutableSequence[str]) -> Iterator[av.VideoFrame]:
     """Every frame that decodes. What goes wrong on the way is added to `faults`."""
     try:
         for packet in _container(stream).demux(stream):

@@ -78,7 +78,9 @@ def next_velocity(weights: Weights, past: Float[np.ndarray, "past points 3"]) ->
 def _in_chunks(weights: Weights, inputs: Inputs, sizes: Sequence[int]) -> Estimate:
     count, segment = len(inputs.segment), inputs.segment
     margin = GnTcn(weights.config).reach
-    size = max(min(sizes) if count <= max(sizes) else max(sizes), 4 * margin)
+    size = min(sizes) if count <= max(sizes) else max(sizes)
+    if np.bincount(segment).max() > size:  # a track that is cut needs its margins
+        size = max(size, 4 * margin)
     plan, done = [], 0  # each chunk's first frame, and the frames that it is good for
     while done < count:
         start = max(done - margin, segment.searchsorted(segment[done]))

@@ -1,7 +1,7 @@
 """Lifting every track of a video: resample, normalise, run the networks, fuse, and go back to the video's frames."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import jax
@@ -41,6 +41,7 @@ def lift(
     *,
     heights: Mapping[int, float] | None = None,
     fusion: bool | None = None,
+    chunk_sizes: Sequence[int] = networks.CHUNK_SIZES,
 ) -> Poses:
     """The 3D pose of each track in every frame from its first sighting to its last.
 
@@ -51,6 +52,7 @@ def lift(
         heights: Statures in metres by track id. Other people get the size that the weights learnt.
         fusion: Whether the velocity-TCN carries people through occlusions (Eq. 8), or the joint-TCN alone.
             By default it does if it gives velocities in the world, and not if it only extrapolates.
+        chunk_sizes: The steps that the networks take at once: the smallest for little work, the largest for much.
     """
     weights = Weights(weights.config, jax.device_put(weights.params))
     layout = weights.config.body.in_layout(keypoints.skeleton)
@@ -63,7 +65,7 @@ def lift(
 
     columns: dict[str, np.ndarray] = {"joints": np.zeros((0, len(JOINTS), 3)), "confidence": np.zeros((0, len(JOINTS)))}
     prepared = (_prepare(keypoints, camera, each, weights.config.body) for each in tracks.values())
-    counted = progress.bar(_predicted(prepared, weights), "lifting", total=len(tracks), unit="track")
+    counted = progress.bar(_predicted(prepared, weights, chunk_sizes), "lifting", total=len(tracks), unit="track")
     for (track, estimate), track_id, end in zip(counted, tracks, np.cumsum(lengths), strict=True):
         estimate = _in_world(track, estimate)
         estimate = _fused(track, estimate, weights, layout) if fusion else estimate
@@ -123,7 +125,9 @@ def _prepare(keypoints: Keypoints, camera: Camera, rows: Int[np.ndarray, "m"], b
     return _Track(*normalised, grid, R_world_camera, confidence)
 
 
-def _predicted(tracks: Iterable[_Track], weights: Weights) -> Iterator[tuple[_Track, Estimate]]:
+def _predicted(
+    tracks: Iterable[_Track], weights: Weights, chunk_sizes: Sequence[int]
+) -> Iterator[tuple[_Track, Estimate]]:
     """Holds only as many tracks at a time as fill a few chunks."""
     waiting = iter(tracks)
     while True:
@@ -133,7 +137,8 @@ def _predicted(tracks: Iterable[_Track], weights: Weights) -> Iterator[tuple[_Tr
             steps += len(track.inputs.segment)
         if not batch:
             return
-        yield from zip(batch, networks.predict(weights, [each.inputs for each in batch]), strict=True)
+        estimates = networks.predict(weights, [each.inputs for each in batch], chunk_sizes=chunk_sizes)
+        yield from zip(batch, estimates, strict=True)
 
 
 def _in_world(track: _Track, estimate: Estimate) -> Estimate:

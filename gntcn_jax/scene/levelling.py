@@ -30,11 +30,22 @@ def level(poses: Poses) -> Poses:
             continue
         rotation = camera_to_shot[poses.frame[rows]]
         points = poses.points(rows) @ rotation.mT
-        up = vertical.find_up(points, None if poses.up is None else np.matvec(rotation, poses.up[rows]))
-        floor = floor_height((points @ up - anatomy.CLEARANCES_M[: points.shape[1]]).min(1))
-        R_world_camera = vertical.upright_axes(up, ahead=OPTICAL_AXIS) @ camera_to_shot[frames]
-        transforms[frames] = from_the_origin(R_world_camera, np.array([[0, 0, -floor]]))
+        votes = None if poses.up is None else np.matvec(rotation, poses.up[rows])
+        transforms[frames] = world(camera_to_shot[frames], points, votes)
     return poses.replace(camera_to_world=transforms)
+
+
+def world(
+    R_shot_camera: Float[np.ndarray, "t 3 3"],
+    points: Float[np.ndarray, "n points 3"],
+    votes: Float[np.ndarray, "n 3"] | None,
+) -> Float[np.ndarray, "t 4 4"]:
+    """The transforms of a shot in which people stand at `points`, and vote for what is up, both along its axes."""
+    up = vertical.find_up(points, votes)
+    transforms = np.tile(np.eye(4), (len(R_shot_camera), 1, 1))
+    transforms[:, :3, :3] = vertical.upright_axes(up, ahead=OPTICAL_AXIS) @ R_shot_camera
+    transforms[:, 2, 3] = -floor_height((points @ up - anatomy.CLEARANCES_M[: points.shape[1]]).min(1))
+    return transforms
 
 
 def from_the_origin(

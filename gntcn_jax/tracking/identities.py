@@ -26,6 +26,12 @@ def link(keypoints: Keypoints, camera: Camera) -> Keypoints:
     Ids that come in are taken as the detector's tracklets. Phantoms, second skeletons on one person and rows without
     a seen joint are left out; the rest come back ordered by frame and identity.
     """
+    rows, identity = identify(keypoints, camera)
+    return keypoints.take(rows).replace(track_id=identity)
+
+
+def identify(keypoints: Keypoints, camera: Camera) -> tuple[Int[np.ndarray, "m"], Int[np.ndarray, "m"]]:
+    """The rows that `link` keeps, and their identities."""
     seen = _seen_rows(keypoints)
     frame, durations = keypoints.frame[seen], frame_durations(keypoints, seen)
     shot = np.zeros(len(keypoints.timestamps), int) if keypoints.shot is None else keypoints.shot
@@ -44,7 +50,7 @@ def link(keypoints: Keypoints, camera: Camera) -> Keypoints:
     _, first_rows, track = np.unique(track[rows], return_index=True, return_inverse=True)
     identity = first_rows.argsort().argsort()[track]
     order = np.lexsort((identity, frame[rows]))
-    return keypoints.take(seen[rows[order]]).replace(track_id=identity[order])
+    return seen[rows[order]], identity[order]
 
 
 def settle(keypoints: Keypoints, camera: Camera) -> Keypoints:

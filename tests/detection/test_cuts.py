@@ -11,7 +11,7 @@ WHITE = np.full_like(A, 255)
 
 
 def found(images):
-    frames = [Frame(index / 30, image) for index, image in enumerate(images)]
+    frames = [Frame(index / 30, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), None) for index, image in enumerate(images)]
     flags, yielded = zip(*cuts.flagged(frames), strict=True)
     assert list(yielded) == frames
     return np.flatnonzero(flags).tolist()

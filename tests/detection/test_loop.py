@@ -94,7 +94,7 @@ def test_a_cut_ends_all_tracklets(detect):
 def test_a_quiet_scene_needs_few_key_frames(detect):
     detector = Rectangles()
     assert spans(detect([picture((20 + 2 * t, RED)) for t in range(45)], detector)) == [(0, 44, 45)]
-    assert detector.key_frames == 3  # at 0, 2 and 4 s
+    assert detector.key_frames == 2  # at 0 and 2 s
 
 
 def test_joints_outside_the_image_are_missing(detect):

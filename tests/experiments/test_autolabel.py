@@ -13,7 +13,8 @@ import pytest
 
 import datasets
 from datasets.autolabels.selection import Thresholds
-from experiments import autolabel, workers
+from experiments import autolabel
+from gntcn_jax import workers
 from gntcn_jax.errors import InputError
 from tests.experiments import stand_in
 

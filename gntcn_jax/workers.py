@@ -1,4 +1,4 @@
-"""Runs tasks on this machine or on a Dask cluster. One that fails, or crashes its process, costs only itself."""
+"""Runs tasks in this process, in another, or on a Dask cluster. One that fails costs only itself."""
 
 import concurrent.futures
 import multiprocessing
@@ -23,6 +23,17 @@ def _end_with_parent() -> None:
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def run_here(tasks: Tasks) -> Outcomes:
+    """One after the other, in this process. Only bad input is survived."""
+    for name, task in tasks.items():
+        failure = None
+        try:
+            task()
+        except InputError as error:
+            failure = error
+        yield name, failure
 
 
 def run_locally(tasks: Tasks) -> Outcomes:
