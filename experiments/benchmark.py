@@ -1,6 +1,6 @@
 """Measures gntcn beside its peers, on an otherwise idle machine, and prints a Markdown table.
 
-    python -m experiments.benchmark --peers=PEERS/bin/python
+    python -m experiments.benchmark --peers=PEERS/bin/python --clip=ONE_PERSON.mp4
     python -m experiments.benchmark --only=length,hour
 
 docs/speed.md says how to make the peers' environment, and has the figures to expect.
@@ -14,16 +14,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from absl import flags
 
 import datasets
 from experiments import configs
-from experiments.speed import commands, networks, peers
+from experiments.speed import clips, commands, networks, peers
 from gntcn_jax import downloads, progress
 from gntcn_jax.cli import binary
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
-from gntcn_jax.records import Poses
 from gntcn_jax.training import pieces
 
 
@@ -48,15 +48,19 @@ class Row(NamedTuple):
 class Benchmark:
     """Each public method measures one group of rows."""
 
-    def __init__(self, peer_python: str | None, data_dir: str | None, scratch: Path) -> None:
+    def __init__(self, peer_python: str | None, source: str | None, data_dir: str | None, scratch: Path) -> None:
         self._peer_python, self._data_dir, self._scratch = peer_python, data_dir, scratch
+        self._source = None if source is None else Path(source)
         self._peer = functools.cache(self._ask_peer)
         self._out = (f"--out={scratch / 'out'}", "--overwrite")
 
-    def _ask_peer(self, *arguments: str | Path) -> float:
+    def _peer_command(self, *arguments: str | Path) -> list[str | Path]:
         if self._peer_python is None:
             raise InputError("these rows need --peers, the Python of an environment with MediaPipe and PyTorch")
-        done = subprocess.run([self._peer_python, "-I", peers.__file__, *arguments], capture_output=True, text=True)
+        return [self._peer_python, "-I", peers.__file__, *arguments]
+
+    def _ask_peer(self, *arguments: str | Path) -> float:
+        done = subprocess.run(self._peer_command(*arguments), capture_output=True, text=True)
         if done.returncode:
             raise InputError(f"{self._peer_python} could not run {arguments[0]}: {done.stderr.strip()[-500:]}")
         return float(done.stdout.split()[-1])
@@ -65,17 +69,36 @@ class Benchmark:
     def _motions(self) -> pieces.Source:
         return datasets.load("mocap", "train", self._data_dir)
 
-    @functools.cached_property
-    def _demo(self) -> tuple[float, Poses]:
-        return commands.run(downloads.demo_clip(), self._scratch / "demo")
+    @functools.cache  # noqa: B019 - there is one benchmark
+    def _clip(self, fps: int, copies: int = 1) -> Path:
+        if self._source is None:
+            raise InputError("these rows need --clip, a video of one person")
+        return clips.back_and_forth(self._source, self._scratch / f"{fps}_{copies}.mp4", fps=fps, copies=copies)
+
+    def _run(self, fps: int, *flags: str, copies: int = 1) -> list[str | Path]:
+        return [*commands.GNTCN, "run", self._clip(fps, copies), *self._out, *flags]
 
     def run(self) -> Iterator[Row]:
-        peer = "MediaPipe Pose, frames/s", self._peer("mediapipe", downloads.demo_clip())
-        seconds, poses = self._demo
-        seen = int(poses.confidence.any(1).sum())
-        yield Row("`run --norender` on the demo, models loaded, person-frames/s", seen / seconds, *peer, at_least=1)
-        (seconds,) = commands.quickest([[*commands.GNTCN, "demo", "--norender", *self._out]], repeats=2)
-        yield Row("the same as a whole process, with imports and loading", seen / seconds, *peer)
+        for fps, goal in ((30, 2), (60, 3)):
+            both = [self._run(fps, "--norender"), self._peer_command("mediapipe", self._clip(fps))]
+            ours, theirs = commands.quickest(both, repeats=2)
+            rates = [clips.SECONDS * fps / each.seconds for each in (ours, theirs)]
+            yield Row(f"`run --norender` at {fps} fps, frames/s", rates[0], "MediaPipe Pose", rates[1], at_least=goal)
+            yield Row("its peak memory, MB", 1000 * ours.peak_gb, "900 MB", 900, at_most=1)
+
+    def variants(self) -> Iterator[Row]:
+        variants = [("--norender",), (), ("--norender", "--detector=blazepose-heavy")]
+        plain, rendered, heavy, four = commands.quickest(
+            [*(self._run(30, *each) for each in variants), self._run(30, "--norender", copies=4)], repeats=1
+        )
+        yield Row("`run` with overlay and viewer, s", rendered.seconds, "`--norender`", plain.seconds, at_most=1.6)
+        yield Row("`--detector=blazepose-heavy`, s", heavy.seconds, "the default", plain.seconds)
+        yield Row("four people, s", four.seconds, "real time", clips.SECONDS, at_most=1)
+
+    def live(self) -> Iterator[Row]:
+        delays = commands.live_delays(self._clip(30))
+        yield Row("`live`, poses/s", len(delays) / clips.SECONDS, "the clip's frames/s", 30, at_least=0.98)
+        yield Row("95% of them within, s", float(np.quantile(delays, 0.95)), "0.15 s", 0.15, at_most=1)
 
     def networks(self) -> Iterator[Row]:
         peer = "PyTorch TCN, dilated", self._peer("tcn")
@@ -100,15 +123,7 @@ class Benchmark:
             [[*commands.GNTCN, "lift", path, "--norender", *self._out], imports], repeats=5
         )
         what = "`lift --norender` on 10 s of two people, whole process, s"
-        yield Row(what, ours, "`import jax, flax.linen`", theirs, at_most=2.5)
-
-    def overlay(self) -> Iterator[Row]:
-        video, path = downloads.demo_clip(), self._scratch / "overlay.mp4"
-        ours, theirs = (
-            commands.render(video, self._demo[1], path),
-            peers.fastest(lambda: commands.transcode(video, path)),
-        )
-        yield Row("the demo's overlay, s", ours, "decoding and encoding its frames", theirs, at_most=2)
+        yield Row(what, ours.seconds, "`import jax, flax.linen`", theirs.seconds, at_most=2.5)
 
     def length(self) -> Iterator[Row]:
         for times in (1, 10):
@@ -136,7 +151,7 @@ def main() -> None:
     if unknown := set(given.only) - set(_GROUPS):
         raise InputError(f"--only takes {', '.join(_GROUPS)}, not {', '.join(sorted(unknown))}")
     with tempfile.TemporaryDirectory() as scratch, progress.shown(False):
-        benchmark = Benchmark(given.peers, given.data_dir, Path(scratch))
+        benchmark = Benchmark(given.peers, given.clip, given.data_dir, Path(scratch))
         print("| gntcn | | against | | ratio | goal |\n|---|--:|---|--:|--:|---|")
         for name in given.only:
             for row in _GROUPS[name](benchmark):
@@ -145,6 +160,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     flags.DEFINE_string("peers", None, "The Python of an environment with mediapipe==0.10.21 and torch.")
-    flags.DEFINE_list("only", ["run", "networks", "training", "lift", "overlay"], f"Of {', '.join(_GROUPS)}.")
+    flags.DEFINE_string("clip", None, "A video of one person, from which the timed clips are made.")
+    flags.DEFINE_list("only", ["run", "variants", "live", "networks", "training", "lift"], f"Of {', '.join(_GROUPS)}.")
     flags.DEFINE_string("data_dir", None, "Where mocap was prepared. Default: TFDS's own folder.")
     binary.run(main)

@@ -23,3 +23,20 @@ def test_a_reader_that_stops_leaves_no_thread_and_little_waste():
     assert next(items) == 0
     items.close()
     assert next(source) <= 5 and threading.active_count() <= before
+
+
+def test_a_slow_reader_gets_the_first_item_the_newest_and_then_the_error():
+    made = threading.Event()
+
+    def source():
+        yield from range(100)
+        made.set()
+        raise ZeroDivisionError
+
+    items = threads.latest(source())
+    assert next(items) == 0 and not made.is_set()
+    second = next(items)
+    made.wait(5)
+    assert second == 99 or next(items) == 99
+    with pytest.raises(ZeroDivisionError):
+        next(items)

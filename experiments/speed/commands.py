@@ -1,6 +1,7 @@
 """How long the commands take, and how much memory."""
 
 import itertools
+import json
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -10,12 +11,10 @@ from typing import NamedTuple
 import av
 import numpy as np
 
-from experiments.speed.peers import fastest
-from gntcn_jax import pipeline, skeleton
+from gntcn_jax import skeleton
 from gntcn_jax.camera import Camera
-from gntcn_jax.formats import npz
 from gntcn_jax.formats.video import open_video
-from gntcn_jax.records import Keypoints, Poses
+from gntcn_jax.records import Keypoints
 from gntcn_jax.rendering import overlay
 from gntcn_jax.training import pieces
 
@@ -44,19 +43,16 @@ def usage(*command: str | Path) -> Usage:
     return Usage(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
-def quickest(commands: Sequence[Sequence[str | Path]], repeats: int) -> list[float]:
-    """The seconds of each command's quickest run but the first. They take turns, to share the machine's moods."""
-    return np.min([[usage(*command).seconds for command in commands] for _ in range(1 + repeats)][1:], 0).tolist()
+def quickest(commands: Sequence[Sequence[str | Path]], repeats: int) -> list[Usage]:
+    """Each command's quickest run but the first. They take turns, to share the machine's moods."""
+    rounds = [[usage(*command) for command in commands] for _ in range(1 + repeats)]
+    return [min(runs) for runs in zip(*rounds[1:], strict=True)]
 
 
-def run(video: Path, out: Path) -> tuple[float, Poses]:
-    """The seconds from opening the video to the written poses, with the models loaded."""
-    runner = pipeline.Runner(render=False, overwrite=True)
-    return fastest(lambda: runner(video, out)), npz.read_poses(out / "poses.npz")
-
-
-def render(video: Path, poses: Poses, path: Path) -> float:
-    return fastest(lambda: overlay.write_overlay(open_video(video), poses, path))
+def live_delays(video: Path) -> list[float]:
+    """Of the lines that hold a pose."""
+    lines = subprocess.run([*GNTCN, "live", video], capture_output=True, check=True).stdout.splitlines()
+    return [moment["delay_s"] for moment in map(json.loads, lines) if moment["people"]]
 
 
 def transcode(video: Path, path: Path, times: int = 1) -> None:

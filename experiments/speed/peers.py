@@ -3,7 +3,7 @@
     PEERS/bin/python experiments/speed/peers.py mediapipe VIDEO
     PEERS/bin/python experiments/speed/peers.py tcn | tcn_per_window | tcn_training
 
-Each prints frames a second: the best of `REPEATS`, after one run to warm up.
+Each prints frames a second. For the TCNs that is the best of `REPEATS`, after one run to warm up.
 """
 
 import sys
@@ -28,18 +28,15 @@ def fastest(work: Callable[[], object], repeats: int = REPEATS) -> float:
 
 
 def mediapipe(video: str) -> float:
-    """MediaPipe Pose at complexity 1, decoding included. Every frame counts, also those in which it finds nobody."""
+    """MediaPipe Pose at complexity 1, once over the video, as a user would run it."""
     import cv2
     from mediapipe.python.solutions.pose import Pose
 
-    def follow() -> None:
-        capture = cv2.VideoCapture(video)
-        pose.reset()
+    start, capture = time.perf_counter(), cv2.VideoCapture(video)
+    with Pose(model_complexity=1) as pose:
         while (image := capture.read()[1]) is not None:
             pose.process(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
-
-    with Pose(model_complexity=1) as pose:
-        return cv2.VideoCapture(video).get(cv2.CAP_PROP_FRAME_COUNT) / fastest(follow)
+    return capture.get(cv2.CAP_PROP_FRAME_COUNT) / (time.perf_counter() - start)
 
 
 def _tcn(*, strided: bool) -> Any:

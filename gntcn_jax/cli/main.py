@@ -1,5 +1,7 @@
 """The entry point: picks the command, and turns bad input into exit status 2 and one message."""
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Callable, Sequence
@@ -36,6 +38,7 @@ _HELP = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # or Python would spend a third of a second on collecting before it ends
     logging.basicConfig(format="gntcn: %(message)s", level=logging.WARNING)
     try:
         with progress.shown():

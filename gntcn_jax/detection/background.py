@@ -42,7 +42,7 @@ class Background:
         self._camera, self._image_size = camera, np.array(image_size)
         self._anchor: Anchor | None = None
         self.lens = focal.Evidence()
-        self._rotation, self.zoom = np.eye(3), 1.0
+        self.turned, self.zoom = np.eye(3), 1.0
         """`zoom` is the last frame's focal length over the first's."""
         self._shift = self._velocity = np.zeros(2, np.float32)
 
@@ -55,18 +55,24 @@ class Background:
             corners = cv2.goodFeaturesToTrack(
                 grey, _CORNERS, _FAINTEST, spacing, mask=free.astype(np.uint8), blockSize=5
             )
-            self._anchor = Anchor(
-                grey, np.reshape(() if corners is None else corners, (-1, 2)), self._rotation, self.zoom
-            )
+            self._anchor = Anchor(grey, np.reshape(() if corners is None else corners, (-1, 2)), self.turned, self.zoom)
             self._shift = np.zeros(2, np.float32)
-        return self._rotation
+        return self.turned
+
+    def has_stayed(self, grey: Grey) -> bool:
+        """Whether a camera that has been still so far is plainly still now."""
+        anchor = self._anchor
+        if anchor is None or len(anchor.corners) < _MIN_CORNERS or self._shift.any() or self._velocity.any():
+            return False
+        if still := _is_plainly_still(anchor, grey):
+            self.turned, self.zoom = anchor.rotation, anchor.zoom
+        return still
 
     def _follow(self, anchor: Anchor, grey: Grey, free: np.ndarray, scale: Float[np.ndarray, "2"]) -> bool:
         """Updates the rotation, and says whether the anchor will serve for the next frame too."""
         if len(anchor.corners) < _MIN_CORNERS:
             return False
-        if not (self._shift.any() or self._velocity.any()) and _is_plainly_still(anchor, grey):
-            self._rotation, self.zoom = anchor.rotation, anchor.zoom
+        if self.has_stayed(grey):
             return True
         before, now = _matches(anchor, grey, free, self._shift + self._velocity)
         if len(now) < _MIN_CORNERS and self._velocity.any():
@@ -77,7 +83,7 @@ class Background:
 
         agree = np.linalg.norm(now - before, axis=-1) < _STILL_PX
         if agree.mean() > _STILL_SHARE:
-            self._rotation, self.zoom, self._shift = anchor.rotation, anchor.zoom, np.zeros(2, np.float32)
+            self.turned, self.zoom, self._shift = anchor.rotation, anchor.zoom, np.zeros(2, np.float32)
             return bool(agree.sum() > _KEPT_SHARE * len(anchor.corners))
 
         # A homography picks the background, since it fits a turning camera whatever its true focal length.
@@ -87,7 +93,7 @@ class Background:
         if inliers is None or (agree := inliers[:, 0] > 0).sum() < _MIN_CORNERS:
             return False
         turn, growth = _turn_and_zoom(source, target, agree, still_rad=_STILL_PX / fx)
-        self._rotation, self.zoom = anchor.rotation @ turn, anchor.zoom * growth
+        self.turned, self.zoom = anchor.rotation @ turn, anchor.zoom * growth
         flow = (now - before)[agree]
         self._velocity, self._shift = np.median(flow, 0) - self._shift, np.median(flow, 0)
         far = np.abs(flow).max() >= _MAX_SHIFT_PX

@@ -7,7 +7,7 @@ import cv2
 import jax
 import jax.numpy as jnp
 import numpy as np
-import safetensors.numpy
+import safetensors
 from jaxtyping import Array, Float, UInt8
 
 from gntcn_jax import compiled, downloads
@@ -49,19 +49,22 @@ def distinct(found: Float[np.ndarray, "n 4"], scores: Float[np.ndarray, "n"]) ->
 
 
 def load(path: Path) -> Weights:
-    """The weights with each batch norm folded into its convolution, and kernels laid out for channels-last images."""
-    stored = safetensors.numpy.load_file(path)
-    weights = {name: value for name, value in stored.items() if not name.startswith(_BACKBONE)}
-    for norm in (name.removesuffix(".running_var") for name in stored if name.endswith(".running_var")):
-        conv = norm.replace(".bn", ".conv").replace("downsample.1", "downsample.0")
-        gain = stored[f"{norm}.weight"] / np.sqrt(stored[f"{norm}.running_var"] + _EPSILON)
-        weights[f"{conv}.weight"] = stored[f"{conv}.weight"]
-        weights[f"{conv}.weight"] *= gain[:, None, None, None]
-        weights[f"{conv}.bias"] = stored[f"{norm}.bias"] - stored[f"{norm}.running_mean"] * gain
-    for name, kernel in weights.items():
-        if kernel.ndim == 4:
-            weights[name] = kernel[..., 0, 0] if kernel.shape[-1] == 1 else kernel.transpose(2, 3, 1, 0)
-    return jax.device_put(weights)
+    """The weights as float16, with each batch norm folded into its convolution, and kernels for channels last."""
+    with safetensors.safe_open(path, "numpy") as file:
+        names, read = file.keys(), file.get_tensor
+        weights = {name: _stored(read(name)) for name in names if not name.startswith(_BACKBONE)}
+        for norm in (name.removesuffix(".running_var") for name in names if name.endswith(".running_var")):
+            conv = norm.replace(".bn", ".conv").replace("downsample.1", "downsample.0")
+            gain = read(f"{norm}.weight") / np.sqrt(read(f"{norm}.running_var") + _EPSILON)
+            weights[f"{conv}.weight"] = _stored(read(f"{conv}.weight") * gain[:, None, None, None])
+            weights[f"{conv}.bias"] = _stored(read(f"{norm}.bias") - read(f"{norm}.running_mean") * gain)
+    return weights
+
+
+def _stored(values: Float[np.ndarray, "*shape"]) -> Array:
+    if values.ndim == 4:
+        values = values[..., 0, 0] if values.shape[-1] == 1 else values.transpose(2, 3, 1, 0)
+    return jax.device_put(values.astype(np.float16, order="C"))
 
 
 def find_people(
@@ -85,7 +88,7 @@ def _detr(weights: Weights, image: UInt8[Array, "h w 3"]) -> tuple[Float[Array, 
         memory = _attend(weights, f"{layer}.self_attn", memory, where, memory, where)
         memory = _feed_forward(weights, layer, memory)
 
-    queries = weights["model.query_position_embeddings.weight"]
+    queries = weights["model.query_position_embeddings.weight"].astype(jnp.float32)
     x = jnp.zeros_like(queries)
     for layer in (f"model.decoder.layers.{index}" for index in range(_LAYERS)):
         x = _attend(weights, f"{layer}.self_attn", x, queries, x, queries)
@@ -118,6 +121,7 @@ def _conv(weights: Weights, name: str, x: Float[Array, "1 h w c"], *, stride: in
     if (kernel := weights[f"{name}.weight"]).ndim == 2:  # as a plain product it is half as fast again
         return _dense(weights, name, x[:, ::stride, ::stride])
     padding = [(len(kernel) // 2,) * 2] * 2
+    kernel = _widened(kernel, x)
     y = jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=("NHWC", "HWIO", "NHWC"))
     return y + weights[f"{name}.bias"]
 
@@ -148,7 +152,12 @@ def _feed_forward(weights: Weights, layer: str, x: Float[Array, "n d"]) -> Float
 
 
 def _dense(weights: Weights, name: str, x: Float[Array, "*n c"]) -> Float[Array, "*n d"]:
-    return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+    return x @ _widened(weights[f"{name}.weight"], x).T + weights[f"{name}.bias"]
+
+
+def _widened(kernel: Array, x: Array) -> Array:
+    """In float32, and only once `x` is there: XLA would widen all kernels first, and need more memory than ever."""
+    return kernel + 0 * x.ravel()[0]
 
 
 def _layer_norm(weights: Weights, name: str, x: Float[Array, "n d"]) -> Float[Array, "n d"]:

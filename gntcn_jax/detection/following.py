@@ -15,8 +15,8 @@ from gntcn_jax.detection.frames import Frame, Person
 from gntcn_jax.detection.tracklets import MAX_UNLIKENESS, Followed, Tracklet
 
 STRIDE_S = 0.12
-"""Someone who hardly moves is looked at in the first frame that comes this long after the last look. Someone who
-walks is looked at twice as often, and someone who sprints in every frame."""
+"""Someone who hardly moves is looked at in the first frame that comes this long after the last look. The quicker
+someone moves, the more often that time is halved."""
 _MIN_CLARITY, _MIN_FIRST_CLARITY, _CLEAR, _CLEARER = 0.3, 0.4, 0.55, 0.08
 """Mean confidences: to go on, to start, to need no second opinion, and the lead that replaces another skeleton."""
 _SAME_PERSON = 0.09

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, UInt8
 from gntcn_jax.detection import boxes
 from gntcn_jax.detection.frames import Frame
 
-CHECK_EVERY_S, PATIENCE_S, _LONGEST_TRUST_S = 0.5, 2.0, 32.0
+CHECK_EVERY_S, PATIENCE_S, _LONGEST_TRUST_S = 0.5, 1.7, 30.0
 """How soon a plain change is looked into; how long a faint one may wait; and how long no change at all is trusted."""
 _SLACK_S = 1e-3
 _CHANGED_LEVELS, _SOFT, _FAINT_PIXELS, _PLAIN_PIXELS = 22, (11, 11), 20, 100

@@ -132,11 +132,10 @@ class _Loop:
         self.shot.schedule.note(frame, news=self._follower().review(self._detector.find(frame.image), self.recent))
 
     def _record(self, count: int) -> None:
-        records = [self.shot.recording(self.recent.popleft(), self._rows) for _ in range(count)]
-
-        def record_all() -> None:
-            for record in records:
-                record()
-
-        self.wait()
-        self._recording = self._recorder.submit(record_all)
+        while count > 0:
+            batch = [self.recent.popleft()]
+            while len(batch) < count and self.recent[0].seconds - batch[0].seconds < following.STRIDE_S:
+                batch.append(self.recent.popleft())
+            record, count = self.shot.recording(batch, self._rows), count - len(batch)
+            self.wait()
+            self._recording = self._recorder.submit(record)

@@ -1,7 +1,7 @@
 """All that is known of the shot that the detection is in, but for the pixels."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from gntcn_jax.camera import Camera
@@ -24,13 +24,15 @@ class Shot:
         number, used = (before.number + 1, before.numbering.used) if before else (0, 0)
         return cls(number, background.Background(camera, size), Numbering(used))
 
-    def recording(self, frame: Frame, rows: Rows) -> Callable[[], None]:
-        """Settles who is in the next frame. What it returns follows the background and adds the rows, on any thread."""
-        occupied, people = frame.occupied(), self.numbering.next_frame(frame.people)
+    def recording(self, frames: Sequence[Frame], rows: Rows) -> Callable[[], None]:
+        """Settles who is in the next frames. The call returned follows the background, and adds the rows."""
+        settled = [(frame.occupied(), self.numbering.next_frame(frame.people)) for frame in frames]
 
         def record() -> None:
-            turned = self.background.rotation(frame.grey, occupied)
-            rows.add(frame.seconds, self.number, turned, self.background.zoom, people)
+            still = len(frames) > 1 and self.background.has_stayed(frames[-1].grey)
+            for frame, (occupied, people) in zip(frames, settled, strict=True):
+                turned = self.background.turned if still else self.background.rotation(frame.grey, occupied)
+                rows.add(frame.seconds, self.number, turned, self.background.zoom, people)
 
         return record
 

@@ -10,9 +10,9 @@ from gntcn_jax import geometry
 from gntcn_jax.detection.detector import Box, Sighting
 from gntcn_jax.detection.frames import Frame, Person
 
-_MAX_JUMP, _MAX_STRAY = 0.15, 0.15
-"""In body sizes. A body that is off course by the first is a surprise. Between two looks, no joint should leave the
-body's course by more than the second."""
+_MAX_JUMP, _MAX_SWEEP = 0.15, 0.12
+"""In body sizes. A body that is off course by the first is a surprise. Between two looks, no joint should move
+by more than the second."""
 _BRISK_S = 0.055
 """Between looks that are further apart, it must be less in proportion."""
 MAX_UNLIKENESS = 0.2
@@ -35,7 +35,7 @@ class Tracklet:
     doubted: tuple[tuple[dict[int, Person], int], ...] = ()
     """The entries in `Frame.people` since a surprise or a missing box. They go if the person proves a phantom."""
     pace: float = 0.0
-    """The last `stray`, per second."""
+    """The last `sweep`, per second."""
     before: tuple[float, Person] | None = None
     """The look before the last, if the frames between them were filled in."""
 
@@ -61,9 +61,9 @@ class Tracklet:
         jump = self.person.distance(person, self.shift(frame))
         return float(np.hypot(jump / _MAX_JUMP, unlikeness / MAX_UNLIKENESS))
 
-    def stray(self, person: Person, frame: Frame) -> float:
-        """How far the quickest of the joints that are seen has left the body's course, in body sizes."""
-        moved = geometry.length(person.joints - self.person.joints - self.shift(frame))
+    def sweep(self, person: Person) -> float:
+        """How far the quickest of the joints that are seen has moved, in body sizes."""
+        moved = geometry.length(person.joints - self.person.joints)
         seen = np.minimum(2 * np.minimum(person.joint_confidence, self.person.joint_confidence), 1)
         return float((moved * seen**2).max() / person.size)
 
@@ -72,11 +72,11 @@ class Tracklet:
         return self.pace * abs(frame.seconds - self.seconds) < self._leeway(frame)
 
     def _leeway(self, frame: Frame) -> float:
-        return _MAX_STRAY * min(1, _BRISK_S / abs(frame.seconds - self.seconds))
+        return _MAX_SWEEP * min(1, _BRISK_S / abs(frame.seconds - self.seconds))
 
     def leap(self, person: Person, frames: Sequence[Frame]) -> "Tracklet | None":
         """Enters `person` in the last of `frames`, and fills in the others; unless too much has happened for that."""
-        if self.stray(person, frames[-1]) > self._leeway(frames[-1]) or self.surprise(person, frames[-1]) > 1:
+        if self.sweep(person) > self._leeway(frames[-1]) or self.surprise(person, frames[-1]) > 1:
             return None
         known = [*filter(None, [self.before]), (self.seconds, self.person), (frames[-1].seconds, person)]
         times, looks = zip(*known, strict=True)
@@ -100,7 +100,7 @@ class Tracklet:
             seconds=frame.seconds,
             template=self.template + slow * (person.appearance - self.template),
             velocity=self.velocity + quick * (velocity - self.velocity),
-            pace=self.stray(person, frame) / abs(elapsed),
+            pace=self.sweep(person) / abs(elapsed),
             before=None,
         )
 

@@ -78,7 +78,7 @@ class Display:
                 image, a, d = cv2.transpose(image), c, b
             for axis in [0] * (d < 0) + [1] * (a < 0):
                 image = cv2.flip(image, axis)
-        return np.ascontiguousarray(image)
+        return image
 
 
 def deinterlaced(frames: Iterable[Timed]) -> Iterator[Timed]:

@@ -53,7 +53,7 @@ def of(source: Source) -> Feed:
     if url := re.match(r"(\w{2,})://(?:[^/]*@)?([^/?]*)", text):
         if url[1].lower() not in _PROTOCOLS:
             raise InputError(f"{url[1]}:// is no stream that can be read; those are {', '.join(_PROTOCOLS)}")
-        name = f"{url[1]}://{url[2]}"
+        name = f"{url[1].lower()}://{url[2]}"
         return Feed(name, _of_stream(url[1].lower() + text[len(url[1]) :], name))
     if re.fullmatch("[0-9]{1,3}", text) and not isinstance(source, os.PathLike):
         return Feed(f"camera {text}", _of_camera(int(text)))

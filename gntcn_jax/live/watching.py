@@ -64,6 +64,6 @@ class Watcher:
                 key, *since = self._searched
                 schedule.note(key, news=self._follower.review(self._search.result(), [key], since))
                 self._search, self._searched = None, []
-        self._shot.recording(frame, rows := Rows.joined())()
+        self._shot.recording([frame], rows := Rows.joined())()
         self._past = self._past.with_frame(seconds, rows)
         return self._past

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from jaxtyping import Float, Int
 
-from gntcn_jax import progress
+from gntcn_jax import progress, threads
 from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import atomic
@@ -25,8 +25,8 @@ _TICK = Fraction(1, 90_000)
 _NEAREST_M = 0.05
 _STILL_IMAGE_S = 1.0
 X264_OPTIONS = {
-    "preset": "superfast",
-    "crf": "23",
+    "preset": "ultrafast",
+    "crf": "24",
     "bf": "0",  # without reordering, each packet is one frame in its turn, and takes that frame's duration
     "g": "30",  # frequent key frames let the viewer scrub
     "colorspace": "smpte170m",  # the matrix of OpenCV's conversion; untagged, browsers guess from the size
@@ -76,12 +76,13 @@ def _images(source: Video | Path, poses: Poses) -> Iterator[drawing.Image]:
     starts = np.searchsorted(poses.frame[far_to_near], np.arange(len(poses.timestamps) + 1))
     canvas = np.full((side, width + side, 3), drawing.DARK, np.uint8)
     video, redrawn = (open_video(source), True) if isinstance(source, Path) else (source, False)
-    pictures = (rgb[:height, :width] if redrawn else rgb for _, rgb in video.frames())
+    whole = (rgb[:height, :width] if redrawn else rgb for _, rgb in video.frames())
+    shrinking = cv2.INTER_AREA if scale[0] < 0.5 else cv2.INTER_LINEAR
+    pictures = threads.ahead((cv2.resize(rgb, (width, height), interpolation=shrinking) for rgb in whole), 2)
     for frame in range(len(poses.timestamps)):
-        if (rgb := next(pictures, None)) is None:
+        if (picture := next(pictures, None)) is None:
             raise InputError(f"{video.path}: has {frame} frames, but the poses have {len(poses.timestamps)}")
         rows = far_to_near[starts[frame] : starts[frame + 1]]
-        picture = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA if scale[0] < 0.5 else cv2.INTER_LINEAR)
         for row, pixels in () if redrawn else zip(rows, image_points(poses, rows) * scale, strict=True):
             track = poses.track_id[row]
             drawing.person(picture, strokes, pixels, poses.confidence[row] > 0, colours[track], str(track))
@@ -106,7 +107,7 @@ def _encode(images: Iterable[drawing.Image], durations: list[int], path: Path) -
             if tick == 0:
                 stream.height, stream.width = image.shape[:2]
             planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
-            frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+            frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
             frame.pts, frame.time_base = tick, _TICK
             mux(frame)
             tick += duration

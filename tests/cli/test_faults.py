@@ -230,3 +230,16 @@ def test_black_bars_change_nothing():
     plain, barred = (gntcn_jax.run(name, end=1, norefine=True) for name in ("clip.mkv", "bars.mkv"))
     np.testing.assert_allclose(barred.joints, plain.joints, atol=0.02)
     assert assumptions.in_words(barred) == assumptions.in_words(plain)
+
+
+def test_a_cluster_gives_what_one_machine_gives(scheduler, capsys):
+    Path("in").mkdir()
+    for name, first in (("a.mkv", 0), ("b.mkv", 9)):
+        clips.write(Path("in", name), IMAGES[first : first + 8], fps=10)
+    Path("in/c.mp4").write_text("no video")
+    assert run(["run", "in", "--out=far", f"--scheduler={scheduler}", *FLAGS])[0] == 2
+    assert "1 of 3 videos failed" in capsys.readouterr().err
+    assert run(["run", "in", "--out=far", *FLAGS]) == (2, 0)  # the good ones are done
+    run(["run", "in", "--out=near", *FLAGS])
+    for name in "ab":
+        np.testing.assert_equal(*(dict(np.load(f"{out}/{name}/poses.npz")) for out in ("far", "near")))

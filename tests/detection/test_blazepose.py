@@ -108,3 +108,10 @@ def test_unsure_boxes_of_parts_and_groups_are_left_out():
     found = np.array([apart, part, group, person, behind, unlikely, twice], float)
     kept = detr.distinct(found, np.array([0.75, 0.8, 0.8, 0.99, 0.95, 0.5, 0.97]))
     assert kept.tolist() == [person, behind, apart]
+
+
+@pytest.mark.models
+def test_the_heavy_network_agrees_with_the_usual_one(upright, tmp_path):
+    video = open_video(clips.write(tmp_path / "clip.mp4", square_frames()[:1]))
+    heavy = detection.detect(video, Camera.from_fov(video.image_size), detector="blazepose-heavy")
+    assert_on_walker(walker(heavy)[0], upright, [NOSE, *SHOULDERS, *ANKLES_AND_KNEES])

@@ -158,3 +158,13 @@ def test_threads_change_nothing(detect, monkeypatch):
     monkeypatch.setattr(threads, "count", lambda: 4)
     Wary.thread_safe = True
     np.testing.assert_array_equal(detect(images, Wary()).keypoints, in_turn.keypoints)
+
+
+def test_a_shadow_calls_for_no_key_frame(detect):
+    y, x = np.mgrid[:120, :200]
+    shadows = [1 - 0.5 * np.exp(-((x - 100 - t) ** 2 + (y - 90) ** 2) / 900)[..., None] for t in range(45)]
+    detector = Rectangles()
+    assert spans(detect([(picture((10, BLUE)) * each).round().astype(np.uint8) for each in shadows], detector)) == [
+        (0, 44, 45)
+    ]
+    assert detector.key_frames == 2

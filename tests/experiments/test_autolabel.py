@@ -7,7 +7,6 @@ import sys
 import time
 from pathlib import Path
 
-import distributed
 import numpy as np
 import pytest
 
@@ -37,14 +36,6 @@ def videos(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:  # the child processes share what they compile
         patch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.mktemp("compiled")))
         yield folder
-
-
-@pytest.fixture(scope="module")
-def scheduler():
-    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "scheduler_port": 0}
-    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **options) as cluster:
-        yield cluster.scheduler_address
 
 
 def label(videos, out, **options):
