@@ -18,6 +18,7 @@ _LEAST_SWING, _LEAST_STRIDE, _LIFTED = 0.06, 0.2, 0.02
 _DURATION_S, _SLOWEST_RUN_S = (0.35, 3.0), 0.95
 _STRAIGHT_RAD = np.radians(60)  # the most that someone turns within a stride that counts
 _SLOWEST_BELT_M_S = 0.3
+_MOST_LIMP = 0.27  # of a stride, from its middle: feet that strike more nearly together are landing or hopping
 
 
 class Events(NamedTuple):
@@ -74,7 +75,7 @@ def strides(stretch: Stretch) -> list[Stride]:
 
 
 def _stride(stretch: Stretch, events: Sequence[Events], side: int, start: float, end: float) -> Stride | None:
-    """None unless each foot strikes once in it, and it leads somewhere."""
+    """None unless the feet strike once each and in turn, and it leads somewhere."""
     period, frames = end - start, np.arange(len(stretch.seconds))
     within = [[each for each in times if start <= each < end] for times in (*events[side], events[1 - side].strikes)]
     turn = geometry.angle(*stretch.forward[[round(start), round(end)]])
@@ -86,6 +87,8 @@ def _stride(stretch: Stretch, events: Sequence[Events], side: int, start: float,
         return None
     (strike,), (off,), (other,) = within
     stance = (off - strike) % period
+    if abs((other - strike) % period / period - 0.5) > _MOST_LIMP:
+        return None
 
     def at(values: Float[np.ndarray, "t axes"], when: float | np.ndarray) -> np.ndarray:
         return np.stack([np.interp(when, frames, column) for column in values.T], -1)

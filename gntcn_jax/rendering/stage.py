@@ -22,7 +22,7 @@ _FLAT = np.array([1, 1, 0])
 _FOLLOW_S = 0.5
 _MARGIN = 1.15
 _SMALLEST_SPAN_M = 2.2
-_COMPANY_M = 3.0
+_COMPANY_M = 5.0
 """The view holds the most prominent person, and whoever is this near to them. With more, all would be specks."""
 BACKDROP, _GRID, _SHADOW, _CAMERA = (44, 50, 62), (78, 86, 102), (24, 28, 35), (205, 210, 220)
 

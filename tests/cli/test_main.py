@@ -112,7 +112,7 @@ def test_keypoints_of_a_part_of_a_video_are_drawn_on_that_part(folder):
         (["run", LIFT[1], "--out=out"], "in put é.npz"),
         (["run", "--out=out"], "takes one VIDEO or more"),
         (["export", LIFT[1], "--out=x.csv"], "lacks the arrays"),
-        (["fly"], "one of demo, run, lift, export"),
+        (["fly"], "one of demo, run, live, lift, export, report"),
         (LIFT[:2], "needs --out"),
         ([*LIFT, "more.npz"], "takes one KEYPOINTS"),
         ([*LIFT, "--start=3"], "lift has no flag --start"),

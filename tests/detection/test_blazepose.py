@@ -58,8 +58,10 @@ def test_both_people_are_followed(upright):
     pixels, confidence = walker(upright)
     assert 240 < pixels[NOSE, 1] < pixels[SHOULDERS, 1].min() < pixels[ANKLES_AND_KNEES, 1].min() < SIDE
     assert confidence[[NOSE, *SHOULDERS]].min() > 0.5
-    likeness, same = upright.appearance @ upright.appearance.T, upright.track_id[:, None] == upright.track_id
-    assert likeness[same].min() > likeness[~same].max()
+    templates = np.array([upright.appearance[rows].mean(0) for _, rows in upright.tracks()])
+    assert all(
+        ((upright.appearance[rows] @ templates.T).argmax(1) == n).all() for n, (_, rows) in enumerate(upright.tracks())
+    )
     assert upright.camera_rotation is upright.shot is None
 
 
