@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.ndimage
+import scipy.special
 from jaxtyping import Float
 
 from gntcn_jax import geometry, smoothing
@@ -17,6 +18,7 @@ _HELD_S, _RELEASED_S = 30.0, 0.08
 """Over how long a foot may drift to where the person's is, while it is planted and while it is not."""
 _ON_THE_FLOOR_M, _ANOTHER_LEVEL_M = 0.1, 0.25
 _SQUASHED_M = 0.012  # skin and soles give this much, which spares the joints a wobble
+_PIVOT_SHARPNESS = 20
 _FLAT_RAD = np.radians(20)
 _STRAIGHTEST = 0.9995  # of a leg's length
 _DIRECTIONS = geometry.unit(np.mgrid[-2:3, -2:1, -2:3].reshape(3, -1).T + 1e-3)
@@ -33,10 +35,11 @@ def plant(
 ) -> Foot:
     """The foot that is nearest to the person's, stays put while theirs is planted, and is never in the floor."""
     hind, fore, ends = _sole(character, side)
-    contact = np.zeros((len(turn), 2))
+    sure = np.zeros((len(turn), 2))
     if motion.contact is not None:
         columns = [CONTACTS.tolist().index(WHOLE_BODY[f"{side.lower()}_{part}"]) for part in ("heel", "big_toe")]
-        contact = np.interp(motion.contact[:, columns], (0.2, 0.5), (0, 1))
+        sure = motion.contact[:, columns].astype(float)
+    contact = np.interp(sure, (0.2, 0.5), (0, 1))
     own, bent = (source.bones[side + part] for part in ("Foot", "ToeBase"))
     to_rest = own.rotation.as_matrix().mT[0] @ turn[0]
     turn, toes = (
@@ -47,11 +50,11 @@ def plant(
     clearance_m = anatomy.CLEARANCES_M[JOINTS["left_ankle"]] * motion.height_m / DEFAULT_HEIGHT_M
     ankle = source.position(own) / scale + (-ends[0, 1] - clearance_m / scale) * turn @ UP
     touching = ankle[:, None] + ends @ turn.mT
-    height = (touching[..., 1] - (ends - ends[0])[:, 1]).min(1)
+    height = geometry.dot(touching[..., 1] - (ends - ends[0])[:, 1], _pivot(sure))
     lowest = np.concatenate([hind @ turn[:, 1].T + ankle[:, 1], fore @ toes[:, 1].T + touching[:, 1, 1]]).min(0)
 
     holds = np.maximum(contact[1:], contact[:-1])
-    steps = -(np.diff(touching, axis=0) * holds[..., None]).sum(1) / np.maximum(holds.sum(1, keepdims=True), 1e-9)
+    steps = -np.vecmat(_pivot(np.minimum(sure[1:], sure[:-1])), np.diff(touching, axis=0))
     gliding = np.interp(geometry.length(steps[:, ::2]) * scale * motion.fps, (0.5, 0.8), (0, 1))  # as on a treadmill
     held = holds.max(1) * (1 - gliding)
     grounded = contact.max(1) * (np.abs(height) * scale < _ON_THE_FLOOR_M)
@@ -97,6 +100,11 @@ def _sole(
         for part in (near[~in_toes], near[in_toes] - ball)
     )
     return hind, fore, np.stack([0.5 * (near @ ahead).min() * ahead + near[:, 1].min() * UP, ball])
+
+
+def _pivot(sure: Float[np.ndarray, "t 2"]) -> Float[np.ndarray, "t 2"]:
+    """The heel's and the ball's shares in what the foot turns about: nearly all goes to the one more surely planted."""
+    return scipy.special.softmax(_PIVOT_SHARPNESS * sure, 1)
 
 
 def _held(

@@ -60,8 +60,6 @@ class CroppedSighting(Sighting):
     """Indices into the keypoints."""
     relative_crop: Crop
     relative_silhouette: Silhouette
-    believed: int
-    """For how many looks in a row the network has said that someone is there."""
     turn: float
     """Radians by which the body was turned since the frame before."""
     clarity: float
