@@ -1,8 +1,9 @@
 """Trains and scores the rows of the paper's Tables 1 and 2 that need no images. Run it again to resume.
 
-python -m experiments.ablate --workdir=runs/ablation [--mupots_input=DIR] [--set steps=4000]
+python -m experiments.ablate --workdir=runs/ablation [--mupots_input=DIR,DIR] [--set steps=4000]
 """
 
+import bisect
 import dataclasses
 import functools
 import json
@@ -10,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from absl import flags
 
@@ -18,6 +20,9 @@ from experiments import configs, scoring
 from gntcn_jax import lifting
 from gntcn_jax.cli import binary
 from gntcn_jax.formats import atomic
+from gntcn_jax.models import network
+from gntcn_jax.models.config import ModelConfig
+from gntcn_jax.rendering import charts
 from gntcn_jax.training import loop
 from gntcn_jax.training.config import TrainConfig
 
@@ -44,17 +49,27 @@ ROWS = (
     ("GCNs + Joint TCN", "full", False),
     ("GCNs + Joint + Velocity TCN (Full model)", "full", True),
 )
-COLUMNS = {"mupots": ("ap25", "auc_rel", "pck", "pck_abs"), "held_out": ("mpjpe", "mpjpe_occluded", "mrpe")}
+_HELD_OUT, _MUPOTS = ("mpjpe", "mpjpe_occluded", "mrpe"), ("ap25", "auc_rel", "pck", "pck_abs")
+_COLOURS = ("#111", "#e69f00", "#d55e00", "#56b4e9", "#999", "#0072b2", "#cc79a7", "#009e73")
 Results = dict[str, list[dict[str, dict[str, float]]]]
 """By row, seed, task and figure."""
 
 
 def variant(base: TrainConfig, run: str, seed: int) -> TrainConfig:
-    """With a window of 1 the pose passes through the GCNs alone, or the rows would not be about the GCNs."""
-    changes = _MODELS[run]
-    model = dataclasses.replace(base.model, **changes, end_to_end=base.model.end_to_end and "kernel" not in changes)
+    """A row without GCNs gets a joint network so much wider that it has as many weights as the row with them."""
+    model = dataclasses.replace(base.model, **_MODELS[run])
+    if not (model.joint_gcn or model.bone_gcn):
+        wanted = _weights(dataclasses.replace(model, joint_gcn=True, bone_gcn=True))
+        widths = [dataclasses.replace(model, joint_width=width) for width in range(model.joint_width, 4097, 8)]
+        model = widths[bisect.bisect_left(widths, wanted, hi=len(widths) - 1, key=_weights)]
     augmented_share = 0.0 if run == "unaugmented" else base.augmented_share
     return dataclasses.replace(base, model=model, seed=seed, augmented_share=augmented_share)
+
+
+@functools.cache
+def _weights(model: ModelConfig) -> int:
+    """Each is used once a frame, also in the GCNs, so this is the cost too."""
+    return sum(each.size for each in jax.tree.leaves(jax.eval_shape(network.initialiser(model), jax.random.key(0))))
 
 
 def ablate(base: TrainConfig, seeds: Sequence[int], tasks: Mapping[str, scoring.Task], workdir: Path) -> Results:
@@ -77,7 +92,9 @@ def ablate(base: TrainConfig, seeds: Sequence[int], tasks: Mapping[str, scoring.
 def markdown(results: Results) -> str:
     """Each cell is the mean over seeds, plus or minus half their range."""
     first = next(iter(results.values()))[0]
-    columns = [(task, name) for task, names in COLUMNS.items() for name in names if name in first.get(task, ())]
+    columns = [
+        (task, name) for task in first for name in (_HELD_OUT if task == "held_out" else _MUPOTS) if name in first[task]
+    ]
 
     def lines() -> Iterator[list[str]]:
         yield ["", *(f"{task} {name}" for task, name in columns)]
@@ -89,27 +106,44 @@ def markdown(results: Results) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines())
 
 
+def curves(workdir: Path, seeds: Sequence[int]) -> str:
+    """Each run's validation error as SVG, with the range of its seeds as a band."""
+    lines, legend = [], []
+    for index, (run, colour) in enumerate(zip(_MODELS, _COLOURS, strict=True)):
+        by_seed = [loop.validations(workdir / f"{run}_{seed}") for seed in seeds]
+        steps = sorted(set(by_seed[0]).intersection(*by_seed))
+        errors = np.array([[scores[step]["mpjpe_mm"] for step in steps] for scores in by_seed])
+        lines.append(charts.Line(run, np.array(steps), errors.mean(0), np.ptp(errors, axis=0) / 2))
+        legend.append(
+            f'<style>.{run} {{color: {colour}}}</style><text x="520" y="{36 + 14 * index}" fill="{colour}">{run}</text>'
+        )
+    return charts.standalone(charts.chart("Validation MPJPE, mm", "steps", lines, size=(640, 380)), "".join(legend))
+
+
 def main() -> None:
     given, workdir = flags.FLAGS, Path(flags.FLAGS.workdir).expanduser()
     base = configs.load(given.config, given.set)
     tasks = {"held_out": scoring.Task(base.datasets[0], given.held_out_split, "detections", given.data_dir)}
-    if given.mupots:
-        tasks["mupots"] = scoring.Task(given.mupots, "test", given.mupots_input, given.data_dir)
+    for keypoints in given.mupots_input if given.mupots else ():
+        tasks[keypoints] = scoring.Task(given.mupots, "test", keypoints, given.data_dir)
     results = ablate(base, range(given.seeds), tasks, workdir)
     record = {"config": dataclasses.asdict(base), "mupots_input": given.mupots_input, "results": results}
-    for name, text in (("ablation.md", markdown(results)), ("ablation.json", json.dumps(record, indent=2))):
+    texts = {"ablation.md": markdown(results), "ablation.json": json.dumps(record, indent=2)}
+    if base.validation_split:
+        texts["curves.svg"] = curves(workdir, range(given.seeds))
+    for name, text in texts.items():
         with atomic.writing(workdir / name) as draft:
             draft.write_text(text, encoding="utf-8")
     print(markdown(results))
 
 
 if __name__ == "__main__":
-    flags.DEFINE_string("workdir", None, "For the runs, ablation.md and ablation.json.", required=True)
+    flags.DEFINE_string("workdir", None, "For the runs, ablation.md, ablation.json and curves.svg.", required=True)
     flags.DEFINE_enum("config", "ablation", configs.NAMES, "The budget and the data of every row.")
     flags.DEFINE_multi_string("set", [], "Overrides a field of that config, as in experiments.train.")
     flags.DEFINE_integer("seeds", 2, "How many runs per row.", lower_bound=1)
     flags.DEFINE_string("data_dir", None, "Where the data sets were prepared. Default: TFDS's own folder.")
     flags.DEFINE_string("held_out_split", "validation", "The split of the training set to score on.")
     flags.DEFINE_string("mupots", "mupots", "The name under which MuPoTS-3D was prepared; empty to leave it out.")
-    flags.DEFINE_string("mupots_input", "true", "true, or a folder of SEQUENCE/keypoints.npz.")
+    flags.DEFINE_list("mupots_input", ["true"], "true, or folders of SEQUENCE/keypoints.npz.")
     binary.run(main)

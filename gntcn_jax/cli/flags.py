@@ -102,15 +102,21 @@ OF_COMMAND = {
 }
 
 
+def parser(name: str) -> flags.ArgumentParser:
+    convert, form, _ = _FLAGS[name]
+    assert not isinstance(convert, bool)
+    return _Parser(convert, form)
+
+
 def parse(command: str, arguments: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
     """The positional arguments, and the values of the flags that were given."""
     values = flags.FlagValues()
     for name in OF_COMMAND[command]:
-        convert, form, text = _FLAGS[name]
+        convert, _, text = _FLAGS[name]
         if isinstance(convert, bool):
             flags.DEFINE_boolean(name, convert, text, flag_values=values)
         else:
-            flags.DEFINE(_Parser(convert, form), name, None, text, flag_values=values)
+            flags.DEFINE(parser(name), name, None, text, flag_values=values)
     try:
         positional = values([command, *arguments])[1:]
     except flags.UnrecognizedFlagError as error:

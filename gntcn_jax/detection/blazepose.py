@@ -24,9 +24,8 @@ _MIRRORED = [_NAMES.index(n.replace("left", "right") if "left" in n else n.repla
 _JOINTS = skeleton.JOINTS.layout_indices(_LAYOUT)
 _BODY, _HIPS = _JOINTS[_JOINTS >= 0], _JOINTS[[1, 4]]
 
-_MIN_PRESENCE, _TINY_PX = 0.1, 36
-"""Low, since the network doubts hazy people whose joints it still finds. Of someone with a radius under the second it
-cannot tell at all, and the heatmaps decide."""
+_MIN_PRESENCE = 0.1
+"""Low, since the network doubts small and hazy people whose joints it still finds. Without it a crowd gets phantoms."""
 _CLEAR_FIRST, _UPRIGHT_LEAD = 0.65, 0.05
 """Mean heatmap peaks: at which no other way up is tried, and by which upside down must win."""
 _CLEAR_NEXT, _MAX_DROP = 0.5, 0.12
@@ -130,7 +129,7 @@ class BlazePose(detr.PersonFinder):
         if others is not crops.NOBODY:
             pixels = crops.painted_over(pixels, others, crops.covered(crop, [previous.silhouette] if previous else []))
         landmarks, presence, mask, heatmaps = self._run(crops.stretched(pixels) if stretch else pixels)
-        if presence.item() < _MIN_PRESENCE and crop.radius > _TINY_PX:
+        if presence.item() < _MIN_PRESENCE:
             return None
         mask = (255 * cv2.resize(expit(mask), front.shape) * (1 - front)).astype(np.uint8)
         regressed = landmarks.reshape(-1, 5)[:, :2]

@@ -17,6 +17,8 @@ class ModelConfig:
     directed_joints: bool = True
     """False weighs the joint graph's edges by hops alone, as an ordinary undirected GCN does."""
     directed_bones: bool = True
+    confidence_feature: bool = True
+    """False keeps confidences from the pose in every way but a directed graph's edges, as the paper does."""
     gcn_width: int = 512
     gcn_layers: int = 3
     gcn_outputs: int = 512
@@ -50,6 +52,8 @@ class ModelConfig:
             raise InputError(f"the model's skeleton must be {' or '.join(SKELETONS)}, not {self.skeleton!r}")
         if self.stride < 1 or any(each % self.stride for each in (*self.dilations, *self.gated_dilations)):
             raise InputError("the model's dilations must be multiples of its stride")
+        if not self.confidence_feature and (self.mlp_blocks or self.anchored):
+            raise InputError("mlp_blocks and anchored read confidences, so they need confidence_feature")
         if self.stride > 1 and not self.world:
             raise InputError("Eq. 7 steps from frame to frame, so a model with a stride needs world")
 

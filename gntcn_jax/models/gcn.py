@@ -52,8 +52,9 @@ class Branch(nn.Module):
         confidence: Float[Array, "nodes frames"],
         hops: Float[np.ndarray, "nodes nodes"],
     ) -> Float[Array, "frames features"]:
-        # The confidence is a feature too: without it a missing node would look like one at the origin.
-        nodes = jnp.concatenate([vectors, confidence[..., None]], -1) * (confidence > 0)[..., None]
+        # Without its confidence as a feature, a missing node looks like one at the origin.
+        nodes = jnp.concatenate([vectors, *self.config.confidence_feature * [confidence[..., None]]], -1)
+        nodes *= (confidence > 0)[..., None]
         nodes = nn.relu(NodeDense(self.config.gcn_width)(nodes))
         for _ in range(self.config.gcn_layers):
             nodes = GraphSage(self.config.gcn_width, self.directed)(nodes, confidence, hops)

@@ -115,7 +115,8 @@ class GnTcn(nn.Module):
         inputs = every(step, inputs, inputs.segment.ndim - 1)
         context = [inputs.centre, 2 * inputs.scale[..., None]] + temporal * [jnp.arcsinh(20 * inputs.motion)]
         context += config.world * [jnp.arcsinh(100 * inputs.turn), inputs.travels[..., None]]
-        seen = [2 * flat(inputs.pose), inputs.confidence] + temporal * [2 * flat(inputs.filled), inputs.trust]
+        seen = [2 * flat(inputs.pose)]
+        seen += config.confidence_feature * [inputs.confidence, *temporal * [2 * flat(inputs.filled), inputs.trust]]
 
         gcn_pose, features = None, seen + between + context
         if config.joint_gcn or config.bone_gcn:

@@ -69,6 +69,18 @@ def chart(
     )
 
 
+def standalone(svg: str, more: str = "") -> str:
+    """A `chart` as a file of its own, with `more` elements in it."""
+    style = (
+        "<style>svg {background: #fff; font: 11px sans-serif} .grid {stroke: #e3e6ea} "
+        "polyline {fill: none; stroke: currentcolor; stroke-width: 1.6} "
+        "polygon {fill: currentcolor; opacity: 0.14}</style>"
+    )
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg"{svg.removeprefix("<svg").removesuffix("</svg>")}{style}{more}</svg>'
+    )
+
+
 def _ticks(values: Float[np.ndarray, "n"], most: int) -> list[float]:
     """Round numbers that enclose the values."""
     rough = max(np.ptp(values), 1e-3) / most

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import logging
 import math
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from gntcn_jax.training import batches, checkpoints, losses, pieces, step
 from gntcn_jax.training.config import TrainConfig
 
 _VALIDATION_SEED = 2**31  # the same rows for every run
+_VALIDATIONS = "validation.jsonl"
 _log = logging.getLogger(__name__)
 
 
@@ -60,8 +62,17 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
                 _report(writer, "train", done, means)
             if saving:
                 checkpoints.save(saved, done, _first_copy(state), config)
-                _report(writer, "validation", done, validate(state.params))
+                _report(writer, "validation", done, scores := validate(state.params))
+                if writer and scores:
+                    with (workdir / _VALIDATIONS).open("a", encoding="ascii") as file:
+                        print(json.dumps({"step": done, **scores}), file=file)
     return checkpoints.export(workdir)
+
+
+def validations(workdir: Path) -> dict[int, dict[str, float]]:
+    """A run's validation scores, by step."""
+    lines = (workdir / _VALIDATIONS).read_text(encoding="ascii").splitlines()
+    return dict(sorted({scores.pop("step"): scores for scores in map(json.loads, lines)}.items()))
 
 
 def _initial(config: TrainConfig, stored: TrainConfig | None) -> tuple[TrainConfig, network.Params]:

@@ -113,3 +113,9 @@ def test_a_listed_video_that_is_missing_is_reported(tmp_path):
 def test_sources_without_videos_are_refused(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         autolabel.find_videos(tmp_path / name)
+
+
+def test_keypoint_files_give_the_labels_of_their_videos(local, scheduler, tmp_path):
+    label(local / "videos", tmp_path, scheduler=scheduler)
+    ours, theirs = (sorted(each["joints"].sum() for each in examples(folder)) for folder in (tmp_path, local))
+    np.testing.assert_allclose(ours, theirs, rtol=1e-5)

@@ -1,8 +1,13 @@
+import dataclasses
+
+import numpy as np
 import pytest
 
 from experiments import ablate, configs
 from gntcn_jax.errors import InputError
 from gntcn_jax.models import config as models
+from gntcn_jax.models import network
+from tests import tiny
 
 
 @pytest.mark.parametrize("name", configs.NAMES)
@@ -48,3 +53,24 @@ def test_the_ablation_table_gives_the_mean_and_half_the_range():
         "| --- | ---: |",
         r"| A\* | 101.5 ± 1.5 |",
     ]
+
+
+def test_rows_without_gcns_cost_as_much_as_those_with_them():
+    base = configs.load("ablation")
+    for plain, graphs in (("baseline", "gcns"), ("tcns", "full")):
+        ours, theirs = (ablate._weights(ablate.variant(base, run, 0).model) for run in (plain, graphs))
+        assert ours == pytest.approx(theirs, rel=0.04)
+
+
+@pytest.mark.parametrize(("run", "reads"), [("baseline", False), ("joint_undirected", False), ("joint", True)])
+def test_confidence_reaches_the_pose_through_directed_edges_alone(run, reads):
+    base = dataclasses.replace(
+        configs.load("ablation"), model=dataclasses.replace(tiny.CONFIG, confidence_feature=False)
+    )
+    model, rng = network.GnTcn(ablate.variant(base, run, 0).model), np.random.default_rng(0)
+    inputs = network.Inputs.blank(2, model.config.body)._replace(pose=rng.normal(size=(2, 17, 2)))
+    variables = tiny.random_variables(model, inputs)
+    first, second = (
+        model.apply(variables, inputs._replace(confidence=each)).pose for each in rng.uniform(size=(2, 2, 17))
+    )
+    assert np.allclose(first, second) != reads

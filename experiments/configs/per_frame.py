@@ -1,0 +1,16 @@
+"""Networks with a window of one frame: the start that Arnab, Doersch and Zisserman (2019) adjust and teach.
+
+    python -m experiments.train --config=per_frame --workdir=runs/per_frame
+    python -m experiments.ablate_refinement --dataset=human36m --weights=runs/per_frame/weights.npz
+
+It has not been run to its end.
+"""
+
+import dataclasses
+
+from gntcn_jax.models.config import COMPACT
+from gntcn_jax.training.config import TrainConfig
+
+CONFIG = TrainConfig(
+    model=dataclasses.replace(COMPACT, kernel=1, dilations=(3,)), rows=4, shortest_piece=8, stills=256, steps=4_000
+)
