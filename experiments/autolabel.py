@@ -35,7 +35,7 @@ _OF_KEYPOINTS = ("skeleton", "image_size", "fps")
 
 
 def find_videos(source: Path) -> dict[str, Path]:
-    """By name, in natural order: the videos and keypoints anywhere under a folder, or the files that a text file lists."""
+    """By name, in natural order: the videos and keypoints under a folder, or the files that a text file lists."""
     if source.suffix.lower() in VIDEO_SUFFIXES and source.is_file():
         raise InputError(f"{source}: is a video; give its folder, or a text file that lists it")
     with files.blaming(source):

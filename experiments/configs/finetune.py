@@ -3,7 +3,6 @@
     python -m experiments.train --config=finetune --workdir=runs/finetune
 
 A few minutes on one core. `--set datasets=mocap/mine --set shares=1` trains on motions of your own instead.
-docs/autolabel.md has a measured run.
 """
 
 from gntcn_jax.training.config import TrainConfig

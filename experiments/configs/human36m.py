@@ -2,7 +2,7 @@
 
     python -m experiments.train --config=human36m --workdir=runs/human36m
 
-About 40 minutes on one core of an AMD EPYC. docs/research.md has the scores to expect.
+About 40 minutes on one core of an AMD EPYC.
 """
 
 from gntcn_jax.models.config import SMALL
