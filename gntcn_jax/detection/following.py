@@ -14,9 +14,8 @@ from gntcn_jax.detection.detector import Box, Detector, Sighting
 from gntcn_jax.detection.frames import Frame, Person
 from gntcn_jax.detection.tracklets import MAX_UNLIKENESS, Followed, Tracklet
 
-STRIDE_S = 0.12
-"""Someone who hardly moves is looked at in the first frame that comes this long after the last look. The quicker
-someone moves, the more often that time is halved."""
+STRIDE_S = 0.145
+"""The longest time between two looks. The quicker someone moves, the more often it is halved."""
 _MIN_CLARITY, _MIN_FIRST_CLARITY, _CLEAR, _CLEARER = 0.3, 0.4, 0.55, 0.08
 """Mean confidences: to go on, to start, to need no second opinion, and the lead that replaces another skeleton."""
 _SAME_PERSON = 0.09
@@ -148,11 +147,10 @@ class Follower:
             known = frames[at].people.keys() - {tracklet.number}
             stride = []
             for frame in frames[at + 1 :]:
-                if frame.people.keys() - known or not tracklet.can_wait(frame):
+                far = abs(frame.seconds - tracklet.seconds) > STRIDE_S
+                if far or frame.people.keys() - known or not tracklet.can_wait(frame):
                     break
                 stride.append(frame)
-                if abs(frame.seconds - tracklet.seconds) > STRIDE_S:
-                    break
             if moved := len(stride) > 1 and self._leap_alone(tracklet, stride):
                 at += len(stride)
             elif moved := self._step_alone(tracklet, frames[at + 1], known):

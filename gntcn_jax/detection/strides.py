@@ -31,18 +31,20 @@ def of(video: Video, first: int, held: int) -> Generator[Stride]:
         for seconds, decoded in video.decoded(skip=start)
     )
     flagged = itertools.islice(cuts.flagged(frames), first - start, None)
-    stride_bytes = np.prod(video.image_size) * (3 + 1.5 * min(STRIDE_S * video.fps + 1, _MOST_FRAMES))
-    return threads.ahead(_grouped(flagged, max(held, 1)), int(np.clip(_AHEAD_BYTES // stride_bytes, 1, _AHEAD)))
+    stride_bytes = np.prod(video.image_size) * (3 + 1.5 * min(STRIDE_S * video.fps, _MOST_FRAMES))
+    return threads.ahead(
+        _grouped(flagged, max(held, 1), STRIDE_S - 1 / video.fps), int(np.clip(_AHEAD_BYTES // stride_bytes, 1, _AHEAD))
+    )
 
 
-def _grouped(flagged: Iterable[tuple[bool, Frame]], singly: int) -> Iterator[Stride]:
+def _grouped(flagged: Iterable[tuple[bool, Frame]], singly: int, shortest_s: float) -> Iterator[Stride]:
     waiting, looked_s = list[Frame](), 0.0
     for index, (cut, frame) in enumerate(flagged):
         if cut and waiting:
             yield False, waiting
             waiting = []
         waiting.append(frame)
-        if cut or index < singly or frame.seconds - looked_s > STRIDE_S or len(waiting) == _MOST_FRAMES:
+        if cut or index < singly or frame.seconds - looked_s > shortest_s or len(waiting) == _MOST_FRAMES:
             _ = frame.image  # on this thread
             yield cut, waiting
             waiting, looked_s = [], frame.seconds

@@ -1,4 +1,6 @@
 import dataclasses
+import json
+import xml.etree.ElementTree as ET
 
 import numpy as np
 import pytest
@@ -74,3 +76,12 @@ def test_confidence_reaches_the_pose_through_directed_edges_alone(run, reads):
         model.apply(variables, inputs._replace(confidence=each)).pose for each in rng.uniform(size=(2, 2, 17))
     )
     assert np.allclose(first, second) != reads
+
+
+def test_the_curves_hold_every_run_and_a_step_that_was_repeated_once(tmp_path):
+    for run in ablate._MODELS:
+        (tmp_path / f"{run}_0").mkdir()
+        lines = (json.dumps({"step": step, "mpjpe_mm": 900 / step}) for step in (5, 10, 10, 15))
+        (tmp_path / f"{run}_0/validation.jsonl").write_text("\n".join(lines))
+    curves = ET.fromstring(ablate.curves(tmp_path, [0])).findall("{*}polyline")
+    assert [len(each.get("points").split()) for each in curves] == [3] * 8
