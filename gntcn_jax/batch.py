@@ -24,7 +24,7 @@ class Outcome:
 
 
 def run_many(
-    videos: Sequence[PathLike], out: PathLike, *, scheduler: str | None = None, **options: Any
+    videos: Sequence[PathLike] | PathLike, out: PathLike, *, scheduler: str | None = None, **options: Any
 ) -> Iterator[Outcome]:
     """Runs each video, also those in folders, into `out/<its name>`, and yields how that went. `options` are `run`'s.
 
@@ -32,7 +32,8 @@ def run_many(
     address of a Dask `scheduler`, its workers do the work, and outcomes come in the order in which they finish.
     """
     runner = pipeline.Runner(**options)
-    names = _names([each for path in map(Path, videos) for each in videos_in(path) or [path]])
+    paths = map(Path, [videos] if isinstance(videos, str | os.PathLike) else videos)
+    names = _names([each for path in paths for each in videos_in(path) or [path]])
     if scheduler is None:
         _ = runner.detector  # without it every video would fail alike
     settings = sorted((name, value) for name, value in options.items() if name != "overwrite")

@@ -1,11 +1,15 @@
 """The one exception that users are meant to see."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message names the file or option, and the cause."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(re.sub(r"(\b[A-Za-z]{2,}:/+)\S*@", r"\1", message))  # a URL's password
 
 
 @contextlib.contextmanager

@@ -46,6 +46,13 @@ def ahead(items: Iterable[Item], lead: int) -> Generator[Item]:
         made.close()
 
 
+def uninterrupted(work: Callable[[], Result]) -> Result:
+    """Starts `work` again after each Ctrl-C: for the short steps that must not be left half done."""
+    while True:
+        with contextlib.suppress(KeyboardInterrupt):
+            return work()
+
+
 def latest(items: Generator[Item]) -> Generator[Item]:
     """The first item, and from then on the newest: they are made on another thread, and dropped if nobody asks."""
     newest: list[Item] = []
@@ -76,6 +83,6 @@ def latest(items: Generator[Item]) -> Generator[Item]:
                 yield from taken
         finally:
             closed.set()
-            maker.join()
+            uninterrupted(maker.join)
     if ended[0]:
         raise ended[0]

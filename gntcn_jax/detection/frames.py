@@ -94,9 +94,10 @@ class Person:
 
 
 class Frame:
-    """Most frames are never looked at, so their colours are made only on demand, by `show`."""
+    """Most frames are never looked at, so their colours are made only on demand, by `show`, which holds `nbytes`."""
 
-    def __init__(self, seconds: float, grey: Grey, show: Callable[[], Image]) -> None:
+    def __init__(self, seconds: float, grey: Grey, show: Callable[[], Image], nbytes: int = 0) -> None:
+        self.nbytes = nbytes
         self.seconds, self.size, self._show = seconds, np.array(grey.shape[::-1]), show
         self.grey = _small(grey)
         """For all that concerns the background."""

@@ -24,8 +24,7 @@ from gntcn_jax.detection.shots import Shot
 from gntcn_jax.formats.video import Video
 from gntcn_jax.records import Keypoints
 
-_BUFFER_S, _BUFFER_BYTES = key_frames.PATIENCE_S + key_frames.CHECK_EVERY_S, 400 * 2**20
-_DECODED_BYTES = 1.5  # a pixel
+_BUFFER_S, _BUFFER_BYTES = key_frames.PATIENCE_S + key_frames.CHECK_EVERY_S, 300 * 2**20
 _log = logging.getLogger(__name__)
 
 
@@ -101,7 +100,7 @@ class _Loop:
         shot, recent, last = self.shot, self.recent, frames[-1]
         self._follower().advance(frames)
         recent.extend(frames)
-        too_many = len(recent) - max(int(_BUFFER_BYTES / _DECODED_BYTES / last.size.prod()), 1)
+        too_many = len(recent) - max(_BUFFER_BYTES // last.nbytes, 1)
         too_old = sum(last.seconds - frame.seconds > _BUFFER_S for frame in recent)
         # When memory is short, the frames since the last key frame must be looked at before they go.
         unseen = too_many > 0 and recent[too_many - 1].seconds > (shot.schedule.key or recent[0]).seconds

@@ -1,6 +1,5 @@
 """A video's frames in the groups that the loop takes at once, decoded ahead of it."""
 
-import functools
 import itertools
 from collections.abc import Generator, Iterable, Iterator
 
@@ -23,13 +22,11 @@ def of(video: Video, first: int, held: int) -> Generator[Stride]:
     """From frame number `first` on. The first `held` frames come one by one, as does the first of each shot."""
     start, (left, top, right, bottom) = max(first - cuts.CONTEXT_FRAMES, 0), video.picture or (0, 0, *video.image_size)
 
-    def image(decoded: av.VideoFrame) -> np.ndarray:
-        return video.image(decoded)[top:bottom, left:right]
+    def frame_of(seconds: float, decoded: av.VideoFrame) -> Frame:
+        inside, nbytes = np.s_[top:bottom, left:right], sum(plane.buffer_size for plane in decoded.planes)
+        return Frame(seconds, video.luma(decoded)[inside], lambda: video.image(decoded)[inside], nbytes)
 
-    frames = (
-        Frame(seconds, video.luma(decoded)[top:bottom, left:right], functools.partial(image, decoded))
-        for seconds, decoded in video.decoded(skip=start)
-    )
+    frames = itertools.starmap(frame_of, video.decoded(skip=start))
     flagged = itertools.islice(cuts.flagged(frames), first - start, None)
     stride_bytes = np.prod(video.image_size) * (3 + 1.5 * min(STRIDE_S * video.fps, _MOST_FRAMES))
     return threads.ahead(

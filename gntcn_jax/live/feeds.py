@@ -50,7 +50,7 @@ class Feed:
 def of(source: Source) -> Feed:
     """A number or a device is a camera. Nothing is opened until the first picture is asked for, but a file's header."""
     text = str(source)
-    if url := re.match(r"(\w{2,})://(?:[^/]*@)?([^/?]*)", text):
+    if url := re.match(r"(\w{2,})://(?:.*@)?([^/?]*)", text):
         if url[1].lower() not in _PROTOCOLS:
             raise InputError(f"{url[1]}:// is no stream that can be read; those are {', '.join(_PROTOCOLS)}")
         name = f"{url[1].lower()}://{url[2]}"

@@ -1,7 +1,9 @@
 """The live chain: the latest picture, its detections, everyone's poses, and whoever asked for them."""
 
 import contextlib
+import threading
 import time
+import weakref
 from collections.abc import Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,13 +18,14 @@ from gntcn_jax.live.people import People
 from gntcn_jax.live.take import Take, solved_into
 from gntcn_jax.live.vmc import Sender
 from gntcn_jax.live.watching import Past, Watcher
-from gntcn_jax.options import PathLike
+from gntcn_jax.options import Options, PathLike
 from gntcn_jax.records import Poses
 
 if TYPE_CHECKING:
     from gntcn_jax.detection import Detector
 
 _OF_A_PERSON = ("joints", "landmarks", "confidence", "uncertainty", "contact")
+_open: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def stream(
@@ -39,9 +42,25 @@ def stream(
     Frames that come while the reader is busy are dropped. `vmc` is a HOST:PORT to send bones to. When the stream ends
     or is closed, `out` gets the files of `run`. The `options` are the fields of `Options`.
     """
-    runner, feed = pipeline.Runner(detector=detector, **options), feeds.of(source)
-    if isinstance(runner.settings.height_m, Mapping):
+    if isinstance(Options.of(**options).height_m, Mapping):
         raise InputError("live takes one height for everyone, since the ids are not known beforehand")
+    _open.add(moments := _moments(feeds.of(source), pipeline.Runner(detector=detector, **options), out, vmc))
+    return moments
+
+
+def _close_all() -> None:
+    for moments in list(_open):
+        if not moments.gi_running:
+            moments.close()
+
+
+# A script may end with a stream still open. The hooks of `atexit` come too late to solve it: no thread starts then.
+threading._register_atexit(_close_all)  # type: ignore[attr-defined]
+
+
+def _moments(
+    feed: feeds.Feed, runner: pipeline.Runner, out: PathLike | None, vmc: str | None
+) -> Generator[dict[str, Any]]:
     with contextlib.ExitStack() as stack:
         sender = None if vmc is None else stack.enter_context(contextlib.closing(Sender(vmc)))
         take = None if out is None else stack.enter_context(solved_into(Path(out), runner, Path(feed.name).name))

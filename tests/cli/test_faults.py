@@ -101,7 +101,7 @@ def test_after_a_kill_the_same_command_carries_on():
     assert status == 0 and looks < assert_as_if_unbroken() - 50
 
 
-@pytest.mark.parametrize("victim", ["20.npz", "state.npz", "poses.npz"])
+@pytest.mark.parametrize("victim", ["40.npz", "state.npz", "poses.npz"])
 def test_after_a_full_disk_the_same_command_carries_on(victim, monkeypatch, capsys):
     save = np.savez_compressed
 

@@ -2,19 +2,23 @@ import itertools
 import json
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
 import gntcn_jax
+from gntcn_jax import pipeline
 from gntcn_jax.cli.main import main
 from gntcn_jax.detection.rows import Rows
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats.video import open_video
-from gntcn_jax.live import feeds, watching
+from gntcn_jax.live import feeds, take, watching
 from tests import clips
 from tests.rectangles import BODY, CAMERA, SHAPE, SIZE
 
@@ -114,6 +118,7 @@ def test_a_stream_that_falls_silent_is_named_without_its_password(images, tmp_pa
     ("source", "options", "cause"),
     [
         ("file:///clip.mp4", {}, "no stream that can be read"),
+        ("http:/me:secret@camera", {}, "^http:/camera: No such file"),
         ("absent.mp4", {}, "No such file"),
         (None, {"height_m": {0: 1.7}}, "one height for everyone"),
         (None, {"vmc": "39539"}, "HOST:PORT"),
@@ -129,3 +134,39 @@ def test_only_the_last_seconds_are_remembered():
     for frame in range(1000):
         past = past.with_frame(frame / 8, Rows.joined())
     assert len(past.frames) == 8 * watching.MEMORY_S
+
+
+def test_a_script_that_ends_with_its_stream_open_still_gets_the_files(clip, tmp_path):
+    script = (
+        "import sys, gntcn_jax; from tests.rectangles import Rectangles\n"
+        "moments = gntcn_jax.stream(*sys.argv[1:], detector=Rectangles(), refine=False, render=False)\n"
+        "next(moments), next(moments)"
+    )
+    subprocess.run([sys.executable, "-c", script, clip, tmp_path], cwd=Path(__file__).parents[2], check=True)
+    assert names(tmp_path) == ["keypoints.npz", "poses.npz"]
+
+
+def test_more_ctrl_c_loses_nothing(clip, tmp_path, monkeypatch):
+    def interrupted_once(function):
+        calls = itertools.count()
+        return lambda *arguments, **options: function(*arguments, **options) if next(calls) else signal.raise_signal(2)
+
+    monkeypatch.setattr(take.Take, "write", interrupted_once(take.Take.write))
+    monkeypatch.setattr(pipeline, "reconstruct", interrupted_once(pipeline.reconstruct))
+    moments = gntcn_jax.stream(clip, tmp_path, refine=False)
+    next(moments), next(moments)
+    with pytest.raises(InputError, match="interrupted; the take is kept") as caught:
+        moments.close()
+    assert main([each.replace('"', "") for each in str(caught.value).split("gntcn ")[-1].split()] + ["--norefine"]) == 0
+    assert {"keypoints.npz", "overlay.mp4", "poses.npz"} < set(names(tmp_path))
+
+
+def test_a_full_disk_ends_the_take_and_keeps_its_poses(clip, tmp_path, monkeypatch, capsys):
+    def film(self, image, path):
+        if self.frames == 5:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(take.Take, "_film", film)
+    assert main(["live", str(clip), f"--out={tmp_path}", "--norefine"]) == 2
+    assert "No space left" in capsys.readouterr().err
+    assert names(tmp_path) == ["keypoints.npz", "poses.npz", "viewer.html"]
