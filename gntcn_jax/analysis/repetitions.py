@@ -14,6 +14,7 @@ from gntcn_jax.body.limbs import ANKLES, PELVIS
 _LEAST_DEPTH, _MOST_STEP = 0.05, 0.12  # in statures
 _LEAST_BEND_DEG, _UPRIGHT_DEG = 25, 45
 _KNEE, _BLUR_S = LEG_ANGLES.index("knee_angle"), 0.04
+_QUICKEST_RISE_S = 0.15
 _AT_REST = 0.05
 """Within this share of the way from the top or the bottom, a movement has not begun."""
 _SEATED_BEHIND = 0.09
@@ -60,7 +61,8 @@ def repetitions(stretch: Stretch) -> Iterator[Repetition]:
         rise = slice(int(leaves), max(int(np.ceil(risen)), tops[1]) + 1)
         knees, ankles = stretch.angles[rise, :, _KNEE], stretch.points[int(leaves) : int(risen) + 1][:, ANKLES, :2]
         both_bend = np.ptp(knees, axis=0).min() > _LEAST_BEND_DEG and knees[-1].min() < _UPRIGHT_DEG
-        if both_bend and geometry.length(ankles - ankles[0]).max(0).min() < _MOST_STEP * stretch.height_m:
+        stays = geometry.length(ankles - ankles[0]).max(0).min() < _MOST_STEP * stretch.height_m
+        if both_bend and stays and risen - leaves > _QUICKEST_RISE_S * stretch.fps:
             behind = stretch.ahead(stretch.points[:, ANKLES]).min(1) - stretch.ahead(stretch.centre[:, None])[:, 0]
             seated = behind[int(start) : rise.stop].max() > _SEATED_BEHIND * stretch.height_m
             angles = stretch.angles[tops[0] if whole else rise.start : rise.stop]
