@@ -19,10 +19,11 @@ CONFIG = TrainConfig(
         root_width=48,
         velocity_width=48,
     ),
-    rows=4,
+    rows=16,
     shortest_piece=12,
-    steps=4_000,
-    learning_rate=3e-3,
-    log_every=100,
-    checkpoint_every=250,
+    echoes=4,
+    steps=10_000,
+    optimizer="adam",  # Muon would take the baseline's matrices, and not the GCNs'
+    log_every=500,
+    validation_batches=16,
 )

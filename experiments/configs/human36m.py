@@ -1,21 +1,27 @@
-"""The small networks on Human3.6M, for true 2D and for the detections that the data set was prepared with.
+"""The shipped design on Human3.6M alone, for true 2D and for the detections that the data set was prepared with.
 
-    python -m experiments.train --config=human36m --workdir=runs/human36m
-
-About 40 minutes on one core of an AMD EPYC.
+python -m experiments.train --config=human36m --workdir=runs/human36m
 """
 
-from gntcn_jax.models.config import SMALL
+import dataclasses
+
+from gntcn_jax.models.config import WHOLE_BODY
 from gntcn_jax.training.config import TrainConfig
 
 CONFIG = TrainConfig(
-    model=SMALL,
+    model=dataclasses.replace(WHOLE_BODY, skeleton="joints", root_width=96, velocity_width=64),
     datasets=("human36m",),
     validation_split="test",
     detected_share=0.55,
     augmented_share=0.15,
-    shortest_piece=12,
-    steps=2_400,
-    learning_rate=3e-3,
+    restaged_share=0.8,
+    rows=48,
+    row_frames=576,
+    shortest_piece=60,
+    echoes=4,
+    steps=10_000,
     weight_decay=0.1,
+    bfloat16=True,
+    rows_at_once=4,
+    validation_batches=4,
 )

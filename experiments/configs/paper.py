@@ -17,6 +17,7 @@ CONFIG = TrainConfig(
     detected_share=0.5,
     augmented_share=1.0,
     rows=16,
+    echoes=4,
     epochs=100,
     optimizer="adam",
     learning_rate=1e-3,

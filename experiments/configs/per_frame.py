@@ -12,5 +12,10 @@ from gntcn_jax.models.config import COMPACT
 from gntcn_jax.training.config import TrainConfig
 
 CONFIG = TrainConfig(
-    model=dataclasses.replace(COMPACT, kernel=1, dilations=(3,)), rows=4, shortest_piece=8, stills=256, steps=4_000
+    model=dataclasses.replace(COMPACT, kernel=1, dilations=(3,)),
+    rows=8,
+    shortest_piece=8,
+    stills=512,
+    echoes=4,
+    steps=10_000,
 )

@@ -31,8 +31,8 @@ def manager(workdir: Path, *, writing: bool = True) -> ocp.CheckpointManager:
 
 
 def save(checkpoints: ocp.CheckpointManager, step: int, state: State, config: TrainConfig) -> None:
-    """Every random draw follows from the seed and the row's number, so those are the random state and data position."""
-    run = {"format_version": FORMAT_VERSION, "step": step, "next_row": step * config.rows, "config": _plain(config)}
+    """Every random draw follows from the seed and the step, so those are the random state and the data's position."""
+    run = {"format_version": FORMAT_VERSION, "step": step, "config": _plain(config)}
     items = {name: ocp.args.StandardSave(value) for name, value in state._asdict().items()}
     checkpoints.save(step, args=ocp.args.Composite(run=ocp.args.JsonSave(run), **items))
 

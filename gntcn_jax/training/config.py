@@ -24,6 +24,8 @@ class TrainConfig:
     """Of the pieces with true 2D: how many get noise, random confidences, occlusions and crops."""
     detected_share: float = 1.0
     """Of the pieces that have stored detections: how many use them rather than true 2D."""
+    restaged_share: float = 0.0
+    """Of the pieces of filmed people: how many get another body, heading and place on the floor."""
     rows: int = 12
     """The global batch, over all devices and hosts."""
     row_frames: int = 256
@@ -34,7 +36,7 @@ class TrainConfig:
     """Unrelated poses of motion capture per row, for the GCNs alone. One teaches as much as many frames of a motion."""
 
     echoes: int = 1
-    """How often each row is used (Choi et al. 2019). On a CPU, filming it takes as long as learning from it."""
+    """How often each row is used. Filming one takes as long as learning from it on a CPU, and far longer on a GPU."""
 
     steps: int = 5_000
     epochs: float = 0.0
@@ -49,7 +51,7 @@ class TrainConfig:
     bfloat16: bool | None = None
     """For matrix products. None: on accelerators only."""
     rows_at_once: int = 0
-    """How many rows a device works on together; 0 for all. A few stay in a CPU's cache. The result is the same."""
+    """How many rows a CPU works on together; 0 for all. A few stay in its cache. The result is the same."""
 
     log_every: int = 50
     checkpoint_every: int = 500

@@ -32,8 +32,8 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
     Raises:
         FloatingPointError: The loss or the parameters stopped being finite. No checkpoint holds that state.
     """
-    if config.rows % jax.device_count():
-        raise InputError(f"rows ({config.rows}) must be a multiple of the number of devices ({jax.device_count()})")
+    if config.rows % ((devices := jax.device_count()) * config.echoes):
+        raise InputError(f"rows ({config.rows}) must be a multiple of the number of devices ({devices}) times echoes")
     samplers = [pieces.Sampler(load(name, "train"), config) for name in config.datasets]
     if config.epochs:
         frames = config.epochs * sum(sampler.steps for sampler in samplers)
@@ -91,7 +91,8 @@ def _validation(
         return lambda params: {}
     sampler = pieces.Sampler(load(config.datasets[0], config.validation_split), config)
     rows = batches.Rows([sampler], [1], config, _VALIDATION_SEED)
-    fixed = list(batches.batches(rows, dataclasses.replace(config, workers=0), start=0, stop=config.validation_batches))
+    plain = dataclasses.replace(config, workers=0, echoes=1)
+    fixed = list(batches.batches(rows, plain, start=0, stop=config.validation_batches))
     evaluate = step.validation_step(config)
     return lambda params: _mean([evaluate(params, batch) for batch in fixed])
 

@@ -9,7 +9,7 @@ from gntcn_jax import geometry, skeleton
 from gntcn_jax.models import tcn
 from gntcn_jax.models.heads import flat
 from gntcn_jax.models.network import GnTcn, Inputs, Outputs, Params, every
-from gntcn_jax.training.batches import Batch, Targets
+from gntcn_jax.training.examples import Batch, Targets
 
 Metrics = dict[str, Float[Array, ""]]
 _WEIGHTS = {

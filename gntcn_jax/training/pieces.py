@@ -14,7 +14,7 @@ from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.lifting import resample
 from gntcn_jax.skeleton import JOINTS, WHOLE_BODY
-from gntcn_jax.training import noise, simulation
+from gntcn_jax.training import noise, restaging, simulation
 from gntcn_jax.training.captures import Capture
 from gntcn_jax.training.config import TrainConfig
 from gntcn_jax.training.draws import log_uniform
@@ -167,10 +167,14 @@ def _filmed(
     lens = Camera(fx, fy, cx, cy, tuple(example["distortion"].tolist()))
     camera = Camera(fx, fy, 0, 0)  # ideal and centred, so that mirroring only changes signs
     joints, confidence = example["joints"][frames].astype(float), example["confidence"][frames]
-    if confidence.any() and rng.random() < config.detected_share:
-        pixels = camera.project(lens.rays(example["keypoints"][frames]))
-    else:
-        pixels, confidence = camera.project(joints), np.ones(joints.shape[:2])
+    detected = confidence.any() and rng.random() < config.detected_share
+    misses = camera.project(lens.rays(example["keypoints"][frames])) - camera.project(joints) if detected else 0
+    if config.restaged_share and rng.random() < config.restaged_share:
+        # A detector's errors belong to the side from which it saw the person.
+        joints = restaging.restaged(joints, example["up"], rng, turn_rad=0.15 if detected else np.pi)
+    pixels = camera.project(joints) + misses
+    if not detected:
+        confidence = np.ones(joints.shape[:2])
         if rng.random() < config.augmented_share:
             stand_ins = np.where(
                 np.arange(len(WHOLE_BODY)) < len(JOINTS), np.arange(len(WHOLE_BODY)), WHOLE_BODY.parents

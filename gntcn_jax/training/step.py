@@ -13,8 +13,8 @@ from flax import traverse_util
 from gntcn_jax.models import layers
 from gntcn_jax.models.network import GnTcn, Params
 from gntcn_jax.training import losses
-from gntcn_jax.training.batches import Batch
 from gntcn_jax.training.config import TrainConfig
+from gntcn_jax.training.examples import Batch
 
 
 class State(NamedTuple):
@@ -75,7 +75,7 @@ def train_step(config: TrainConfig) -> Callable[[State, Batch], tuple[State, los
     @functools.partial(jax.pmap, axis_name="devices", donate_argnums=0)
     def step(state: State, batch: Batch) -> tuple[State, losses.Metrics]:
         rows = len(batch.inputs.segment)
-        parts = rows // math.gcd(rows, config.rows_at_once)
+        parts = rows // math.gcd(rows, config.rows_at_once) if jax.default_backend() == "cpu" else 1
 
         def add(total: Params, part: Batch) -> tuple[Params, losses.Metrics]:
             gradients, metrics = slopes(state.params, part)

@@ -7,7 +7,7 @@ import pytest
 from datasets import features
 from gntcn_jax import skeleton
 from gntcn_jax.camera import Camera
-from gntcn_jax.training import batches, draws, noise, pieces, simulation
+from gntcn_jax.training import batches, draws, echoes, noise, pieces, simulation
 from gntcn_jax.training.config import TrainConfig
 from tests import scenes, synthetic
 
@@ -114,7 +114,27 @@ def test_the_velocity_before_a_camera_that_follows_is_that_in_the_world():
         assert 0.5 < 30 * np.linalg.norm(seen.velocity[:, 0].mean(0)) < 1.1  # the walk's 0.8 m/s, on other legs
 
 
-def test_an_echo_is_the_same_row_mirrored_and_a_frame_later():
-    source = rows(CAPTURED, dataclasses.replace(CLEAN, echoes=2))
-    first, echo = source[0], source[batches._ROUND_STEPS * CLEAN.rows]
-    np.testing.assert_array_equal(synthetic.mirror(echo.targets.points[1:]), first.targets.points[:-1])
+def test_an_echo_is_the_same_row_mirrored_and_a_frame_later_also_after_resuming():
+    config, later = dataclasses.replace(CLEAN, rows=3, echoes=3, row_frames=16), echoes.DELAY_STEPS
+    whole = list(batches.batches(rows(CAPTURED, config), config, start=0, stop=later + 1))
+    first, echo = (np.asarray(whole[step].targets.points[0]) for step in (0, later))
+    for row in (0, 1):
+        np.testing.assert_array_equal(synthetic.mirror(echo[row + 1, 1:]), first[row, :-1])
+    assert (whole[later].inputs.segment[0] < 0).sum(1).tolist() == [0, 1, 2]
+    (resumed,) = batches.batches(rows(CAPTURED, config), config, start=later, stop=later + 1)
+    jax.tree.map(np.testing.assert_array_equal, resumed, whole[later])
+
+
+@pytest.mark.parametrize("detected_share", [0, 1])
+def test_restaged_people_differ_but_keep_their_floor_and_their_detectors_errors(detected_share):
+    example = filmed(30)
+    example["keypoints"] = features.camera_of(example).project(example["joints"]) + np.array([5, 0])
+    config = dataclasses.replace(CLEAN, restaged_share=1, detected_share=detected_share)
+    sampler, rng = pieces.Sampler([example], config), np.random.default_rng(0)
+    views = [sampler.draw(80, rng)[0] for _ in range(20)]
+    assert 0.01 < np.std([np.log(skeleton.stature(view.points).mean()) for view in views]) < 0.06
+    for view in views:
+        assert view.points[..., 1].max(1).mean() == pytest.approx(example["joints"][..., 1].max(1).mean())
+        np.testing.assert_allclose(
+            np.abs(view.pixels - view.camera.project(view.points))[..., 0], 5 * detected_share, atol=0.5
+        )
