@@ -21,7 +21,7 @@ CONFIG = TrainConfig(
     ),
     rows=16,
     shortest_piece=12,
-    echoes=4,
+    echoes=8,
     steps=10_000,
     optimizer="adam",  # Muon would take the baseline's matrices, and not the GCNs'
     log_every=500,
