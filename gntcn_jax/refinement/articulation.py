@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from gntcn_jax import compiled, geometry
+from gntcn_jax import compiled, geometry, threads
 from gntcn_jax.body import Body
 from gntcn_jax.refinement import energy, normal_equations, unknowns
 from gntcn_jax.refinement.energy import Given, Weights
@@ -37,9 +37,13 @@ def step(
     """`person` numbers the rows' people from 0."""
     count, size, shapes = len(person), 6 + state.pose.shape[1], state.shape.shape[1]
     carry: _Carry = tuple(np.zeros((size, width), np.float32) for width in (size, size, size, 1 + shapes, 1 + shapes))
-    factors = []
-    for chunk, real in normal_equations.chunks((state, evidence), count):
-        carry, *factor = _forward(carry, *chunk, real, weights, np.float32(patience), body=body)
+
+    def model(chunk: tuple[tuple[Unknowns, Evidence], np.ndarray]) -> tuple[Array, Array]:
+        return jax.block_until_ready(_own_model(*chunk[0], chunk[1], weights, np.float32(patience), body=body))
+
+    factors, chunks = [], normal_equations.chunks((state, evidence), count)
+    for blocks, right in threads.mapped(model, chunks, workers=threads.count(), lead=threads.count()):
+        carry, *factor = _forward(carry, blocks, right)
         factors.append(factor)
 
     # Each row's share of its person's reduced system: the gradient, and then the matrix.
@@ -80,15 +84,21 @@ def _model(state: Unknowns, given: Given, real: Array, patience: Array) -> norma
 
 
 @compiled.Function
-def _forward(
-    carry: _Carry, state: Unknowns, evidence: Evidence, real: Array, weights: Weights, patience: Array, *, body: Body
-) -> tuple[_Carry, Array, Array, Array, Array, Array]:
-    """Factorises a chunk's rows and substitutes forwards, for the gradient and for each component of the shape."""
+def _own_model(
+    state: Unknowns, evidence: Evidence, real: Array, weights: Weights, patience: Array, *, body: Body
+) -> tuple[Float[Array, "t 3 own own"], Float[Array, "t own+shape 1+shape"]]:
+    """A chunk's blocks; and its right sides, which are the gradient and the coupling to each component of the shape."""
     with jax.default_matmul_precision("highest"):
         blocks, gradient, totals = _model(state, Given(evidence, weights, body, 0.0), real, patience)
-        size = 6 + state.pose.shape[1]
-        right = jnp.concatenate([gradient[..., None], totals[..., size:]], -1)
-        blocks = blocks[..., :size, :size]
+    size = 6 + state.pose.shape[1]
+    return blocks[..., :size, :size], jnp.concatenate([gradient[..., None], totals[..., size:]], -1)
+
+
+@compiled.Function
+def _forward(carry: _Carry, blocks: Array, right: Array) -> tuple[_Carry, Array, Array, Array, Array, Array]:
+    """Factorises a chunk's rows and substitutes forwards."""
+    with jax.default_matmul_precision("highest"):
+        size = blocks.shape[-1]
         diagonal = jnp.eye(size) * (_DAMPING + _RELATIVE_DAMPING * blocks[:, 0])
 
         def eliminate(carry: _Carry, row: _Carry) -> tuple[_Carry, _Carry]:

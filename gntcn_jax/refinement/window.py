@@ -2,7 +2,6 @@
 between what people share and what is their own."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,7 +10,6 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from gntcn_jax import threads
 from gntcn_jax.body import Body, fitting
 from gntcn_jax.body.fitting import Motion
 from gntcn_jax.body.limbs import PELVIS
@@ -118,13 +116,10 @@ class _Window:
         self._view(*placement.step(self._state, self._evidence, shared, self._body, weights, patience))
 
     def own_step(self, weights: Weights, patience: float) -> None:
-        def step(rows: slice) -> Unknowns:
-            state, evidence = jax.tree.map(lambda values: values[rows], (self._state, self._evidence))
-            person, free_shape = self._person[rows] - self._person[rows.start], self._free_shape[self._person[rows]]
-            return articulation.step(state, evidence, person, free_shape, self._body, weights, patience)
-
-        parts = threads.mapped(step, _groups(self._person), workers=threads.count(), lead=threads.count())
-        self._state = jax.tree.map(lambda *each: np.concatenate(each), *parts)
+        free_shape = self._free_shape[self._person]
+        self._state = articulation.step(
+            self._state, self._evidence, self._person, free_shape, self._body, weights, patience
+        )
 
     def solution(self) -> Solution:
         state, R, first = self._state, self._R_shot_virtual, np.unique(self._person, return_index=True)[1]
@@ -136,12 +131,3 @@ class _Window:
             for each, end in zip(self._stretches, ends, strict=True)
         ]
         return Solution(motions, dict(zip(self._tracks.tolist(), people, strict=True)), self._path)
-
-
-def _groups(person: np.ndarray) -> list[slice]:
-    """Whole people, in as many groups of about equal length as there are threads."""
-    starts = np.append(np.flatnonzero(np.diff(person, prepend=-1)), len(person))
-    wanted = np.linspace(0, len(person), threads.count() + 1)
-    return list(
-        itertools.starmap(slice, itertools.pairwise(np.unique(starts[np.abs(starts[:, None] - wanted).argmin(0)])))
-    )
