@@ -13,7 +13,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from gntcn_jax import fingerprints
+from gntcn_jax import fingerprints, memory
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
 
@@ -48,6 +48,7 @@ class Function:
         with _ONE_AT_A_TIME:
             if signature not in self.versions:
                 self.versions[signature] = _compile(flat, self._function.__name__, leaves, signature)
+                memory.give_back()
         return self.versions[signature](*leaves)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors
 from jaxtyping import Array, Float, UInt8
 
-from gntcn_jax import compiled, downloads
+from gntcn_jax import compiled, downloads, memory
 from gntcn_jax.detection import boxes
 from gntcn_jax.formats.display import Image
 
@@ -35,6 +35,7 @@ class PersonFinder:
 
     def find(self, image: Image) -> Float[np.ndarray, "people 4"]:
         found, scores = find_people(self._weights, image, pixels=_PIXELS)
+        memory.give_back()
         return distinct(found, scores)
 
 
