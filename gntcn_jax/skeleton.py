@@ -185,6 +185,7 @@ MIRRORED_CONTACTS = np.array([CONTACTS.tolist().index(point) for point in WHOLE_
 
 DEFAULT_HEIGHT_M = 1.68
 """Midway between the mean statures of US men and women (NHANES 2015-2018: 175.3 and 161.3 cm)."""
+HEIGHT_SPREAD_M = 0.095
 _SIZES = {
     ("hip", "knee"): 0.245,
     ("knee", "ankle"): 0.246,

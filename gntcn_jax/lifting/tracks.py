@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from gntcn_jax import checks, progress, skeleton
+from gntcn_jax import checks, geometry, progress, skeleton
 from gntcn_jax.body.limbs import PELVIS
 from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
@@ -22,6 +22,7 @@ from gntcn_jax.skeleton import JOINTS, Skeleton
 MAX_SPARSE_TRACK_S, SPARSE_FPS = 12 * 3600, 3
 """The networks take 30 steps a second however few frames there are, so a small file could ask for any memory."""
 _BATCH_STEPS = 16_384
+_SIZE_ERROR = 0.8 * skeleton.HEIGHT_SPREAD_M / skeleton.DEFAULT_HEIGHT_M  # the mean miss of an assumed height
 
 
 class _Track(NamedTuple):
@@ -178,7 +179,8 @@ def _columns(track: _Track, estimate: Estimate, height_m: float | None, *, fusio
     if errors is not None:
         assert velocity is not None and velocity_error is not None and contact is not None
         columns["errors"] = scale * np.exp(grid.restore(np.log(errors)))
-        columns["uncertainty"] = columns["errors"][:, joints, 0] * (JOINTS.parents >= 0)
+        of_size = (height_m is None) * _SIZE_ERROR * geometry.length(points[:, joints] - points[:, [PELVIS]])
+        columns["uncertainty"] = np.hypot(columns["errors"][:, joints, 0], of_size) * (JOINTS.parents >= 0)
         columns["scale_m"] = np.full(len(points), scale * skeleton.DEFAULT_HEIGHT_M)
         columns["contact"] = np.clip(grid.restore(contact), 0, 1)
         if fusion:

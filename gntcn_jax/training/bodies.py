@@ -78,7 +78,10 @@ def reshape(
     Points move only where the layout has them, so the networks learn to keep the points that come in, and to put the
     others in one standard place.
     """
-    adult, child = rng.normal(skeleton.DEFAULT_HEIGHT_M, 0.095, bodies), rng.uniform(*_CHILD_HEIGHTS_M, bodies)
+    adult, child = (
+        rng.normal(skeleton.DEFAULT_HEIGHT_M, skeleton.HEIGHT_SPREAD_M, bodies),
+        rng.uniform(*_CHILD_HEIGHTS_M, bodies),
+    )
     height = np.where(rng.random(bodies) < _CHILD_SHARE, child, adult).astype(np.float32)
     sizes = np.exp(_SPREADS * draws.normal(rng, bodies, len(WHOLE_BODY))[:, _TWIN])
     sizes *= (height[:, None] / skeleton.DEFAULT_HEIGHT_M) ** _GROWTH
