@@ -220,4 +220,4 @@ def _share(clock: Float[np.ndarray, "t"], start: float, done: float) -> Float[np
 
 def _seam(offset: Float[np.ndarray, "3"]) -> Float[np.ndarray, "3"]:
     """Two windows whose floors nearly agree have found the same one; else the camera has gone up or down stairs."""
-    return offset * (1, 1, abs(offset[2]) > levelling.STOREY_M / 2)
+    return offset * (1, 1, abs(offset[2]) > levelling.STEP_M)

@@ -220,7 +220,7 @@ def on_the_floor(scene: Scene, given: Given) -> Term:
     spread = (given.weights.floor_m + given.slack * given.evidence.errors[:, CONTACTS, 1:2]) / given.evidence.contact[
         ..., None
     ] ** 2
-    return Term(height, spread, robustness=GEMAN_MCCLURE, knee=3.5)
+    return Term(height, spread, robustness=GEMAN_MCCLURE)
 
 
 def above_the_floor(scene: Scene, given: Given) -> Term:

@@ -7,7 +7,7 @@ from gntcn_jax.body import anatomy
 from gntcn_jax.records import Poses
 from gntcn_jax.scene import vertical
 
-STOREY_M = 0.4
+STEP_M = 0.2
 """Feet that are this far above the lowest ones are on something else than the floor, or in the air."""
 EMPTY_SHOT_CAMERA_HEIGHT_M = 1.5
 _LOWEST_QUANTILE = 0.1
@@ -73,4 +73,4 @@ def poses_by_shot(poses: Poses) -> list[tuple[slice, Int[np.ndarray, "m"]]]:
 
 def floor_height(lowest: Float[np.ndarray, "n"]) -> float:
     """Of the lowest surface on which people spend a tenth of their time or more, from what each pose rests on."""
-    return float(np.median(lowest[lowest < np.quantile(lowest, _LOWEST_QUANTILE) + STOREY_M]))
+    return float(np.median(lowest[lowest < np.quantile(lowest, _LOWEST_QUANTILE) + STEP_M]))

@@ -78,6 +78,17 @@ def test_a_jump_keeps_its_height_and_does_not_tilt_the_world():
     assert np.degrees(geometry.angle(refined.camera_to_world[0, 2, :3], scenes.LEVEL[2])) < 3
 
 
+def test_someone_who_drops_from_a_box_stood_on_one_even_if_that_was_most_of_the_time():
+    person, time = scenes.stroll(75, at=(0, 4), pace=0), np.clip((np.arange(75) - 42) / scenes.FPS, 0, 0.5)
+    flight = (time > 0) & (time < 0.5)
+    person = person.moved(np.column_stack([0 * time, -1.5 * time, 0.3 + 1.8525 * time - 4.905 * time**2]))
+    refined = solved(person._replace(contact=person.contact * ~flight[:, None]))
+    lowest = scenes.in_world(refined)[0][..., 2].min(1)
+    assert lowest[:40].mean() == pytest.approx(0.3, abs=0.1)
+    assert lowest[-15:].mean() == pytest.approx(0, abs=0.03)
+    assert np.degrees(geometry.angle(refined.camera_to_world[0, 2, :3], scenes.LEVEL[2])) < 3
+
+
 def test_someone_on_a_roof_stays_there_at_their_size():
     people = scenes.stroll(), scenes.stroll(at=(1, 9)).moved((0, 0, 2.2))
     roof = scenes.in_world(solved(*people))[1]
