@@ -22,7 +22,7 @@ from gntcn_jax.refinement.evidence import UNKNOWN, Evidence
 from gntcn_jax.refinement.unknowns import Scene, rotated
 from gntcn_jax.skeleton import CONTACTS, DEFAULT_HEIGHT_M, JOINTS, WHOLE_BODY
 
-HUBER, CAUCHY, GEMAN_MCCLURE = 0.5, 1.0, 2.0
+HUBER, CAUCHY, WELSCH = 0.5, 1.0, 16.0
 """Past its knee an error pulls no harder, less, or soon not at all."""
 _RISE_IS_SEEN = np.array([1, 1, 6], np.float32)  # the picture tells a rise better, and a drift in depth far worse
 _SHAPE_HEIGHT = 0.01  # a miss of this share costs as much as one spread of the shape
@@ -220,7 +220,7 @@ def on_the_floor(scene: Scene, given: Given) -> Term:
     spread = (given.weights.floor_m + given.slack * given.evidence.errors[:, CONTACTS, 1:2]) / given.evidence.contact[
         ..., None
     ] ** 2
-    return Term(height, spread, robustness=GEMAN_MCCLURE)
+    return Term(height, spread, robustness=WELSCH, knee=7.0)
 
 
 def above_the_floor(scene: Scene, given: Given) -> Term:

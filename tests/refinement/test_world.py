@@ -84,7 +84,7 @@ def test_someone_who_drops_from_a_box_stood_on_one_even_if_that_was_most_of_the_
     person = person.moved(np.column_stack([0 * time, -1.5 * time, 0.3 + 1.8525 * time - 4.905 * time**2]))
     refined = solved(person._replace(contact=person.contact * ~flight[:, None]))
     lowest = scenes.in_world(refined)[0][..., 2].min(1)
-    assert lowest[:40].mean() == pytest.approx(0.3, abs=0.1)
+    assert lowest[:40].mean() == pytest.approx(0.3, abs=0.06)
     assert lowest[-15:].mean() == pytest.approx(0, abs=0.03)
     assert np.degrees(geometry.angle(refined.camera_to_world[0, 2, :3], scenes.LEVEL[2])) < 3
 
