@@ -15,11 +15,12 @@ from absl import flags
 from jaxtyping import Bool, Float
 
 import datasets
-import gntcn_jax
-from gntcn_jax import progress, skeleton
+from gntcn_jax import pipeline, progress, skeleton
 from gntcn_jax.body.limbs import PELVIS, SPINE
 from gntcn_jax.cli import binary
 from gntcn_jax.geometry import length
+from gntcn_jax.models import weights as weight_files
+from gntcn_jax.options import Options
 from gntcn_jax.records import Keypoints
 from gntcn_jax.skeleton import JOINTS
 from gntcn_jax.training import draws, pieces, simulation
@@ -80,11 +81,11 @@ def _bias_percent(joints: Float[np.ndarray, "t 17 3"], truth: Float[np.ndarray, 
     return 100 * float((length(joints[:, PELVIS]) / length(truth[:, PELVIS])).mean() - 1)
 
 
-def measure(case: Filmed, weights: Path | None) -> Iterator[tuple[str, str, str, float]]:
+def measure(case: Filmed, weights: weight_files.Weights) -> Iterator[tuple[str, str, str, float]]:
     """The table, row, column and value of each of one clip's figures."""
 
     def lift(keypoints: Keypoints, **options: bool | None) -> Float[np.ndarray, "t 17 3"]:
-        return gntcn_jax.lift(keypoints, weights=weights, **{"height_m": case.height_m} | options).joints  # type: ignore[arg-type]
+        return pipeline.reconstruct(keypoints, weights, Options.of(**{"height_m": case.height_m} | options)).joints
 
     frame = case.keypoints.frame
     for seconds in GAPS_S:
@@ -120,7 +121,7 @@ def measure(case: Filmed, weights: Path | None) -> Iterator[tuple[str, str, str,
         )
 
 
-def tables(cases: Sequence[Filmed], weights: Path | None) -> Iterator[str]:
+def tables(cases: Sequence[Filmed], weights: weight_files.Weights) -> Iterator[str]:
     """Markdown lines. Each cell is the mean over the clips."""
     values: dict[str, dict[str, dict[str, list[float]]]] = collections.defaultdict(
         lambda: collections.defaultdict(dict)
@@ -140,7 +141,7 @@ def tables(cases: Sequence[Filmed], weights: Path | None) -> Iterator[str]:
 def main() -> None:
     given = flags.FLAGS
     cases = list(filmed(datasets.load(given.dataset, given.split, given.data_dir)))[:: given.stride]
-    print(f"{len(cases)} clips", *tables(cases, given.weights and Path(given.weights)), sep="\n")
+    print(f"{len(cases)} clips", *tables(cases, weight_files.load(given.weights and Path(given.weights))), sep="\n")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ UNKNOWN = 1e3
 _NEAREST_M = 0.1
 _SEEN_ERRORS_M, _INFERRED_ERROR_M = np.array([0.05, 0.025, 0.02]), 0.08
 """In place of `Hints.errors`, for poses that come without."""
+_FLATTENING = 0.1
+"""The networks' depths are means over what might be, and so too flat: limbs would be short, and people too far."""
 _DISPUTED = np.isin(WHOLE_BODY.names, ("spine", "thorax", "nose", "head"))
 """Detectors differ by centimetres on where these four are."""
 
@@ -117,10 +119,11 @@ def gather(
         contact = grid.sample(poses.contact[rows])
         rise = anatomy.centre_of_mass(network) @ geometry.unit(up.sum((0, 1)))
         log_size = sizes.from_falls(rise, contact, grid.step_s)
+    network = whole(network, 0) @ R_virtual_shot.mT
     evidence = Evidence(
         step_s=np.full(len(rays), grid.step_s),
         linked=np.arange(len(rays)) > 0,
-        network=whole(network, 0) @ R_virtual_shot.mT,
+        network=network if poses.hints is None else _deepened(network),
         errors=errors,
         keypoints=rays[..., :2] / np.maximum(rays[..., 2:], 0.1),
         up=(up @ R_virtual_shot.mT)[:, 0],
@@ -138,6 +141,13 @@ def gather(
         evidence,
         count,
     )
+
+
+def _deepened(points: Float[np.ndarray, "t points 3"]) -> Float[np.ndarray, "t points 3"]:
+    """Along their rays. Landmarks go with their joints."""
+    index, depth = np.arange(len(WHOLE_BODY)), np.maximum(points[..., 2:], _NEAREST_M)
+    behind = depth[:, np.where(index < len(JOINTS), index, WHOLE_BODY.parents)] - depth[:, [PELVIS]]
+    return points * np.maximum(1 + _FLATTENING * behind / depth, 0.5)
 
 
 def _usual_errors(confidence: Float[np.ndarray, "t points"]) -> Float[np.ndarray, "t points 3"]:

@@ -7,6 +7,7 @@ from experiments import benchmark, occlusions
 from experiments.speed import commands, networks
 from gntcn_jax import tracking
 from gntcn_jax.camera import Camera
+from gntcn_jax.models import weights
 from tests import synthetic
 
 SOURCE = [synthetic.captured(180, velocity=(0.3, 0))]
@@ -36,6 +37,6 @@ def test_the_crowd_has_the_people_and_tracks_asked_for_and_blocks_of_rows_change
 
 def test_a_longer_gap_costs_more():
     (case,) = occlusions.filmed(SOURCE)
-    figures = {(table, row, column): value for table, row, column, value in occlusions.measure(case, None)}
+    figures = {(table, row, column): value for table, row, column, value in occlusions.measure(case, weights.load())}
     short, long = (figures["in a gap, MPJPE", "joint-TCN alone", seconds] for seconds in ("0.5 s", "3 s"))
     assert 0 < short < long < 300
