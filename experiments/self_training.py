@@ -61,7 +61,7 @@ def table(config: TrainConfig, source: scoring.Task, tests: Sequence[scoring.Tas
 
 def main() -> None:
     given = flags.FLAGS
-    config = configs.load("finetune", ["steps=2000", "detected_share=1", *given.set])
+    config = configs.load("finetune", ["steps=1000", "shares=1,1", "echoes=2", "detected_share=1", *given.set])
     config = dataclasses.replace(config, init_from=str(Path(given.weights).expanduser().resolve()))
     source = scoring.Task(given.dataset, "train", "detections", given.data_dir, given.sequences)
     tests = [scoring.Task(given.dataset, "test", "detections", given.data_dir)]

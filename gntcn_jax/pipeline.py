@@ -121,8 +121,9 @@ def lift(
     with _staged(out, names, settings, source, video) as folder:
         if folder and results.KEYPOINTS in names:
             npz.write_keypoints(keypoints, folder / results.KEYPOINTS)
-        poses = reconstruct(rotation.for_camera(keypoints, camera), weights, settings)
+        handed_over = [rotation.for_camera(keypoints, camera)]
         del keypoints  # hours take gigabytes
+        poses = reconstruct(handed_over.pop(), weights, settings)
         if folder:
             _write(poses, folder, clip or pictures, source.name if source else "poses", settings)
     return poses
@@ -166,13 +167,13 @@ def reconstruct(keypoints: Keypoints, weights: weight_files.Weights, options: Op
     camera = _camera(keypoints)
     keypoints = tracking.settle(keypoints, camera)
     heights = options.heights([track for track, _ in keypoints.tracks()], strict=strict)
-    poses = lifting.lift(keypoints, camera, weights, heights=heights, fusion=options.fusion)
+    lifted = functools.partial(lifting.lift, keypoints, camera, weights, heights=heights, fusion=options.fusion)
+    if options.refine:
+        poses = refinement.refine(lifted(), keypoints, heights=heights, smpl=options.smpl)
+    else:
+        poses = scene.level(lifted().replace(hints=None))
     if not len(poses.frame):
         _log.warning("nobody was found, so the result holds no poses")
-    if options.refine:
-        poses = refinement.refine(poses, keypoints, heights=heights, smpl=options.smpl)
-    else:
-        poses = scene.level(poses.replace(hints=None))
     return scene.with_angles(poses).replace(assumed=assumptions.of(poses, measured=heights, solved=options.refine))
 
 

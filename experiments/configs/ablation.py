@@ -21,8 +21,8 @@ CONFIG = TrainConfig(
     ),
     rows=16,
     shortest_piece=12,
-    echoes=8,
-    steps=10_000,
+    echoes=16,
+    steps=6_000,
     optimizer="adam",  # Muon would take the baseline's matrices, and not the GCNs'
     log_every=500,
     validation_batches=16,

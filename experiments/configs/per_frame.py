@@ -16,6 +16,6 @@ CONFIG = TrainConfig(
     rows=8,
     shortest_piece=8,
     stills=512,
-    echoes=4,
+    echoes=8,
     steps=10_000,
 )

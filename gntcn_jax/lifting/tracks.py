@@ -22,6 +22,7 @@ from gntcn_jax.skeleton import JOINTS, Skeleton
 MAX_SPARSE_TRACK_S, SPARSE_FPS = 12 * 3600, 3
 """The networks take 30 steps a second however few frames there are, so a small file could ask for any memory."""
 _BATCH_STEPS = 16_384
+_HELD_OUT = 1.06  # the errors on held-out motion capture, over those that the networks expect
 _SIZE_ERROR = 0.8 * skeleton.HEIGHT_SPREAD_M / skeleton.DEFAULT_HEIGHT_M  # the mean miss of an assumed height
 
 
@@ -180,7 +181,7 @@ def _columns(track: _Track, estimate: Estimate, height_m: float | None, *, fusio
         assert velocity is not None and velocity_error is not None and contact is not None
         columns["errors"] = scale * np.exp(grid.restore(np.log(errors)))
         of_size = (height_m is None) * _SIZE_ERROR * geometry.length(points[:, joints] - points[:, [PELVIS]])
-        columns["uncertainty"] = np.hypot(columns["errors"][:, joints, 0], of_size) * (JOINTS.parents >= 0)
+        columns["uncertainty"] = np.hypot(_HELD_OUT * columns["errors"][:, joints, 0], of_size) * (JOINTS.parents >= 0)
         columns["scale_m"] = np.full(len(points), scale * skeleton.DEFAULT_HEIGHT_M)
         columns["contact"] = np.clip(grid.restore(contact), 0, 1)
         if fusion:

@@ -46,15 +46,8 @@ def refine(
     """
     body = HUMAN if smpl is None else smpl_model.read(Path(smpl))
     solver = _Solver(poses, keypoints, heights or {}, body, weights or Weights())
-    transforms = np.tile(np.eye(4), (len(poses.timestamps), 1, 1))
-    try:
-        with threadpoolctl.threadpool_limits(1, "blas"):  # its threads only spin on matrices this small
-            for frames, rows in levelling.poses_by_shot(poses):
-                transforms[frames] = solver.solve_shot(frames, rows)
-    except FloatingPointError as error:
-        _LOG.warning("the poses are left unrefined: %s", error)
-        return levelling.level(poses.replace(hints=None))
-    return solver.result(with_smpl=smpl is not None).replace(camera_to_world=transforms)
+    del poses  # hours take gigabytes, so the solver lets go of them before it makes their successors
+    return solver.solved(with_smpl=smpl is not None)
 
 
 class _Solver:
@@ -80,7 +73,18 @@ class _Solver:
         sizes = ((3,), (3, 3), (len(body.coordinates),))
         self._motion = Motion._make(np.zeros((len(poses.frame), *size), np.float32) for size in sizes)
 
-    def solve_shot(self, frames: slice, rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, "frames 4 4"]:
+    def solved(self, *, with_smpl: bool) -> Poses:
+        transforms = np.tile(np.eye(4), (len(self._clock), 1, 1))
+        try:
+            with threadpoolctl.threadpool_limits(1, "blas"):  # its threads only spin on matrices this small
+                for frames, rows in levelling.poses_by_shot(self._poses):
+                    transforms[frames] = self._solve_shot(frames, rows)
+        except FloatingPointError as error:
+            _LOG.warning("the poses are left unrefined: %s", error)
+            return levelling.level(self._poses.replace(hints=None))
+        return self._result(with_smpl=with_smpl).replace(camera_to_world=transforms)
+
+    def _solve_shot(self, frames: slice, rows: Int[np.ndarray, "m"]) -> Float[np.ndarray, "frames 4 4"]:
         """The shot's `camera_to_world`. `rows` are in order of time."""
         poses, clock = self._poses, self._clock[frames]
         R_shot_camera = (
@@ -146,10 +150,13 @@ class _Solver:
         scale_m, start_s = self._scales[self._poses.track_id[rows[0]]], self._clock[self._poses.frame[rows[0]]]
         return evidence.gather(self._poses, rows, self._keypoints, self._detections[rows], scale_m, start_s)
 
-    def result(self, *, with_smpl: bool) -> Poses:
-        poses, body = self._poses, self._body
-        points, parameters = np.empty((len(poses.frame), len(poses.skeleton), 3), np.float32), dict[str, np.ndarray]()
-        growth = np.empty((len(points), 1), np.float32)
+    def _result(self, *, with_smpl: bool) -> Poses:
+        points = np.zeros((len(self._poses.frame), len(self._poses.skeleton), 3), np.float32)
+        joints, landmarks = np.split(points, [len(JOINTS)], 1)
+        poses = self._poses = self._poses.replace(
+            joints=joints, landmarks=landmarks if landmarks.shape[1] else None, hints=None
+        )
+        body, parameters, growth = self._body, dict[str, np.ndarray](), np.empty((len(points), 1), np.float32)
         for track, rows in poses.tracks():
             log_size, shape = self._people[track]
             assert log_size is not None and shape is not None
@@ -167,12 +174,11 @@ class _Solver:
                 for name, values in smpl_model.parameters(body, motion, shape, size * DEFAULT_HEIGHT_M).items():
                     parameters.setdefault(name, np.empty((len(points), values.shape[-1]), np.float32))[rows] = values
         return poses.replace(
-            joints=points[:, : len(JOINTS)],
-            landmarks=None if poses.landmarks is None else points[:, len(JOINTS) :],
+            joints=joints,
+            landmarks=None if poses.landmarks is None else landmarks,
             uncertainty=None if poses.uncertainty is None else growth * poses.uncertainty,
             body=parameters,
             body_pose=None if with_smpl else self._motion.pose,
-            hints=None,
         )
 
     def _in_camera(self, rows: Int[np.ndarray, "m"]) -> Motion:
