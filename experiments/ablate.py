@@ -115,7 +115,7 @@ def curves(workdir: Path, seeds: Sequence[int]) -> str:
         errors = np.array([[scores[step]["mpjpe_mm"] for step in steps] for scores in by_seed])
         lines.append(charts.Line(run, np.array(steps), errors.mean(0), np.ptp(errors, axis=0) / 2))
         legend.append(
-            f'<style>.{run} {{color: {colour}}}</style><text x="520" y="{36 + 14 * index}" fill="{colour}">{run}</text>'
+            f'<style>.{run} {{color: {colour}}}</style><text x="70" y="{236 + 14 * index}" fill="{colour}">{run}</text>'
         )
     return charts.standalone(charts.chart("Validation MPJPE, mm", "steps", lines, size=(640, 380)), "".join(legend))
 

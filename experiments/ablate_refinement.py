@@ -3,9 +3,10 @@
     python -m experiments.ablate_refinement --dataset=human36m/hourglass --sequences='S9/Walking.*'
     python -m experiments.ablate_refinement --dataset=mocap --split=validation
 
-Prints a Markdown table. docs/refinement.md has the figures to expect.
+Prints a Markdown table. docs/research.md has the figures to expect.
 """
 
+import collections
 import dataclasses
 import math
 from collections.abc import Iterator
@@ -13,12 +14,13 @@ from pathlib import Path
 
 from absl import flags
 
-from experiments import scoring
-from gntcn_jax import lifting, refinement, tracking
-from gntcn_jax.camera import Camera
+from experiments import cases, scoring
+from gntcn_jax import lifting, progress, refinement, tracking
 from gntcn_jax.cli import binary
+from gntcn_jax.evaluation import matching, scores
+from gntcn_jax.evaluation.protocols import Protocol
 from gntcn_jax.models import weights
-from gntcn_jax.records import Keypoints, Poses
+from gntcn_jax.records import Poses
 
 
 def _only(*names: str) -> refinement.Weights:
@@ -31,7 +33,6 @@ def _only(*names: str) -> refinement.Weights:
 _E_R, _E_P = ("keypoint",), ("network", "network_bone_m", "network_distance", "pose_prior")
 _E_T = ("joint_acceleration_m_s2", "centre_acceleration_m_s2")
 VARIANTS = {
-    "initial": None,
     "E_R": _only(*_E_R),
     "E_R + E_P": _only(*_E_R, *_E_P),
     "E_R + E_P + E_T": _only(*_E_R, *_E_P, *_E_T),
@@ -40,23 +41,36 @@ VARIANTS = {
 _COLUMNS = ("mpjpe", "pa_mpjpe", "mrpe_sized", "accel")
 
 
-def _predictor(networks: weights.Weights, energy: refinement.Weights | None) -> scoring.Predictor:
-    def predict(keypoints: Keypoints, camera: Camera) -> Poses:
-        keypoints = tracking.settle(keypoints, camera)
-        poses = lifting.lift(keypoints, camera, networks)
-        return refinement.refine(poses, keypoints, weights=energy) if energy else poses
+def _for_exact_keypoints(energy: refinement.Weights) -> refinement.Weights:
+    """The spreads suit a detector. These factors were chosen on Human3.6M's S9."""
+    factors = {"keypoint": 1 / 7, "network": 3, "network_bone_m": 3, "pose_prior": 1 / 2}
+    return dataclasses.replace(energy, **{name: factor * getattr(energy, name) for name, factor in factors.items()})
 
-    return predict
+
+def _results(case: cases.Case, protocol: Protocol, networks: weights.Weights) -> Iterator[tuple[str, Poses]]:
+    """As on the poster, all rows have one start, which has never seen the true 2D."""
+    detections = tracking.settle(case.detections, case.truth.camera)
+    yield "| | initial |", (start := lifting.lift(detections, case.truth.camera, networks))
+    for name, energy in VARIANTS.items():
+        yield f"| detections | {name} |", refinement.refine(start, detections, weights=energy)
+    true = case.true_keypoints(protocol.landmarks)
+    for name, energy in VARIANTS.items():
+        yield f"| true | {name} |", refinement.refine(start, true, weights=_for_exact_keypoints(energy))
 
 
 def table(task: scoring.Task, networks: weights.Weights) -> Iterator[str]:
-    """The lines of the table, as they are measured."""
+    """Markdown lines."""
+    rows, protocol = collections.defaultdict(list), task.protocol
+    chosen = cases.read(task.dataset, task.split, task.data_dir, patterns=task.sequences)
+    for case in progress.bar(chosen, "adjusting", unit=" sequences"):
+        with progress.shown(False):
+            for row, poses in _results(case, protocol, networks):
+                rows[row].append(scores.score(case.truth, poses, matching.by_identity(case.truth, poses), protocol))
     yield f"| 2D | energy | {' | '.join(_COLUMNS)} |"
     yield "|---|---|" + "--:|" * len(_COLUMNS)
-    for given in ("detections", "true"):
-        for name, energy in VARIANTS.items():
-            figures = scoring.evaluate(dataclasses.replace(task, input=given), _predictor(networks, energy)).overall
-            yield f"| {given} | {name} | {' | '.join(f'{figures[column]:.1f}' for column in _COLUMNS)} |"
+    for row, scored in rows.items():
+        figures = scores.overall(scored, protocol)
+        yield f"{row} {' | '.join(f'{figures[column]:.1f}' for column in _COLUMNS)} |"
 
 
 def main() -> None:

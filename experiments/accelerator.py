@@ -2,7 +2,7 @@
 
     python -m experiments.accelerator --workdir=runs/paper [--set steps=2000]
 
-It needs `human36m`, prepared with detections. Run it again to resume. It has been run only on a CPU, for a few steps.
+It needs `human36m`, prepared with detections. Run it again to resume.
 """
 
 import dataclasses

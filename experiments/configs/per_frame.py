@@ -1,9 +1,7 @@
 """Networks with a window of one frame: the start that Arnab, Doersch and Zisserman (2019) adjust and teach.
 
-    python -m experiments.train --config=per_frame --workdir=runs/per_frame
-    python -m experiments.ablate_refinement --dataset=human36m --weights=runs/per_frame/weights.npz
-
-It has not been run to its end.
+python -m experiments.train --config=per_frame --workdir=runs/per_frame
+python -m experiments.ablate_refinement --dataset=human36m --weights=runs/per_frame/weights.npz
 """
 
 import dataclasses

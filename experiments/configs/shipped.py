@@ -3,7 +3,8 @@
     export XLA_FLAGS=--xla_cpu_experimental_ynn_fusion_type=individual_dot    # on a CPU, for speed
     python -m experiments.train --config=shipped --workdir=runs/shipped
 
-About six and a half hours on two cores of an AMD EPYC. docs/model_card.md has the scores to expect.
+A quarter of an hour on an H100, or some nine hours on two cores.
+docs/model_card.md has the scores to expect.
 """
 
 from gntcn_jax.models.config import WHOLE_BODY

@@ -105,12 +105,13 @@ def _stride(stretch: Stretch, events: Sequence[Events], side: int, start: float,
     elif stance < period / 2:  # a walker's foot stands for longer than it swings, so this one walks backwards
         return None
 
-    # The ground goes as a standing foot does: nowhere, or with a treadmill's belt.
+    # The ground goes as a standing foot does: nowhere, or backwards with a treadmill's belt.
     heels, ankle = stretch.foot("heel")[..., :2], stretch.points[:, ANKLES[side], :2]
     ground = np.median(at(np.gradient(ankle, axis=0), after_strike(stance * np.linspace(0.2, 0.6, 9))), 0)
-    ground *= geometry.length(ground) * stretch.fps > _SLOWEST_BELT_M_S
+    forward = stretch.forward[round((start + end) / 2), :2]
+    ground *= -ground @ forward * stretch.fps > _SLOWEST_BELT_M_S
     way = at(ankle, end) - at(ankle, start) - ground * period
-    if way @ stretch.forward[round((start + end) / 2), :2] < _LEAST_STRIDE * stretch.height_m:
+    if way @ forward < _LEAST_STRIDE * stretch.height_m:
         return None
     step = (
         at(heels[:, side], strike) - at(heels[:, 1 - side], other) - ground * (strike - other) + way * (other > strike)

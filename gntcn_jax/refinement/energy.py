@@ -15,7 +15,7 @@ from jaxtyping import Array, Float
 
 from gntcn_jax import geometry
 from gntcn_jax.body import Body, anatomy
-from gntcn_jax.body.limbs import PELVIS
+from gntcn_jax.body.limbs import ANKLES, HIPS, KNEES, PELVIS
 from gntcn_jax.records import OF_CENTRE, OF_FEET, OF_PELVIS
 from gntcn_jax.refinement import prior, sizes
 from gntcn_jax.refinement.evidence import UNKNOWN, Evidence
@@ -26,6 +26,8 @@ HUBER, CAUCHY, WELSCH = 0.5, 1.0, 16.0
 """Past its knee an error pulls no harder, less, or soon not at all."""
 _RISE_IS_SEEN = np.array([1, 1, 6], np.float32)  # the picture tells a rise better, and a drift in depth far worse
 _SHAPE_HEIGHT = 0.01  # a miss of this share costs as much as one spread of the shape
+_HEELS = (WHOLE_BODY.pair("heel")[:, None] == CONTACTS).argmax(1)
+_STANDING_M_S = 0.5
 _JOINTS, _LANDMARKS = slice(len(JOINTS)), slice(len(JOINTS), None)
 
 
@@ -58,6 +60,8 @@ class Weights:
     """In the body's own spreads."""
     joint_range_rad: float = 0.02
     """Past the end of its range."""
+    standing_knee_rad: float = 0.09
+    """Of the bend of a leg that is stood on."""
     shape: float = 4.0
     """In the body's own spreads."""
     log_size: float = 0.05
@@ -175,6 +179,16 @@ def joint_ranges(scene: Scene, given: Given) -> Term:
     return Term(scene.pose[..., None], spread[..., None], jnp.where(beyond, inside, usual)[..., None])
 
 
+def standing_knees(scene: Scene, given: Given) -> Term:
+    """E_P: people stand on straight legs, or on plainly bent ones. From the front the networks give a mean of both."""
+    thighs, shanks = (
+        geometry.unit(scene.seen[:, end] - scene.seen[:, start]) for start, end in ((HIPS, KNEES), (KNEES, ANKLES))
+    )
+    speed = geometry.length(given.evidence.velocity[:, [OF_PELVIS]])
+    stood_on = given.evidence.contact[:, _HEELS] / (1 + (speed / _STANDING_M_S) ** 2)
+    return Term(shanks - thighs, given.weights.standing_knee_rad / stood_on[..., None], robustness=WELSCH, knee=10.0)
+
+
 def proportions(scene: Scene, given: Given) -> Term:
     """E_P: the shape is an ordinary one; and where shapes have a height, it has the person's."""
     excess = jnp.log(given.body.stature(scene.shape) / DEFAULT_HEIGHT_M) - scene.log_size
@@ -238,6 +252,7 @@ OF_THE_PERSON: tuple[TermFunction, ...] = (
     network_landmarks,
     pose_prior,
     joint_ranges,
+    standing_knees,
     proportions,
     joint_smoothness,
 )

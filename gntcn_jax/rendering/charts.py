@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-_LEFT, _TOP, _RIGHT, _BOTTOM = 38, 20, 10, 32
+_LEFT, _TOP, _RIGHT, _BOTTOM = 38, 20, 20, 32
 _MOST_POINTS = 4000
 
 

@@ -35,6 +35,12 @@ def test_strides_over_ground_and_on_a_treadmill(heading_deg, belt):
     assert mean(findings.strides, "step_length_m") == pytest.approx(mean(findings.strides, "length_m") / 2, rel=0.02)
 
 
+def test_feet_that_slide_forwards_are_on_no_belt():
+    walker = scenes.stroll(200).moved(np.outer(np.arange(200) / scenes.FPS, (1, 0, 0)))
+    speed = np.ptp(walker.points[:, 0, 0]) / 199 * scenes.FPS
+    assert mean(found(walker).strides, "speed_m_s") == pytest.approx(speed, rel=0.02)
+
+
 def test_walking_backwards_and_standing_are_no_strides():
     assert not found(scenes.stroll(200)._replace(points=scenes.stroll(200).points[::-1]))
     assert not found(scenes.stroll(60, pace=0))

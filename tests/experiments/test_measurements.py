@@ -3,7 +3,8 @@
 import jax
 import numpy as np
 
-from experiments import benchmark, occlusions
+import datasets
+from experiments import ablate_refinement, benchmark, occlusions, scoring
 from experiments.speed import commands, networks
 from gntcn_jax import tracking
 from gntcn_jax.camera import Camera
@@ -40,3 +41,10 @@ def test_a_longer_gap_costs_more():
     figures = {(table, row, column): value for table, row, column, value in occlusions.measure(case, weights.load())}
     short, long = (figures["in a gap, MPJPE", "joint-TCN alone", seconds] for seconds in ("0.5 s", "3 s"))
     assert 0 < short < long < 300
+
+
+def test_true_keypoints_improve_a_start_that_saw_only_detections(monkeypatch):
+    monkeypatch.setattr(datasets, "load", lambda *_: [synthetic.captured(60) | {"name": "walk"}])
+    lines = ablate_refinement.table(scoring.Task("mocap", "validation", "detections"), weights.load())
+    aligned = {(given.strip(), name.strip()): pa for _, given, name, _, pa, *_ in (line.split("|") for line in lines)}
+    assert float(aligned["true", "E_R + E_P + E_T"]) < 0.9 * float(aligned["", "initial"])

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import geometry, scene, skeleton
+from gntcn_jax.body import limbs
 from gntcn_jax.refinement import adjustment, refine
 from gntcn_jax.skeleton import CONTACTS
 from tests import scenes
@@ -87,6 +88,16 @@ def test_someone_who_drops_from_a_box_stood_on_one_even_if_that_was_most_of_the_
     assert lowest[:40].mean() == pytest.approx(0.3, abs=0.06)
     assert lowest[-15:].mean() == pytest.approx(0, abs=0.03)
     assert np.degrees(geometry.angle(refined.camera_to_world[0, 2, :3], scenes.LEVEL[2])) < 3
+
+
+def test_from_the_front_a_knee_that_is_stood_on_is_straight_unless_it_is_plainly_bent():
+    def knee_deg(points):
+        return np.degrees(limbs.legs(points).flexion).mean()
+
+    squat = scenes.squats(1, at=(0, 5))
+    slight, plain = (squat._replace(points=squat.points[[frame] * 61]) for frame in (7, 13))
+    assert knee_deg(slight.points) > 12 and knee_deg(solved(slight).joints) < 10
+    assert knee_deg(solved(plain).joints) == pytest.approx(knee_deg(plain.points), abs=5)
 
 
 def test_someone_on_a_roof_stays_there_at_their_size():
