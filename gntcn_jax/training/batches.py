@@ -1,5 +1,6 @@
 """The input pipeline. Row `i` of a run depends only on the seed and on `i`, whichever host or worker makes it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -57,13 +58,14 @@ def _joined(pieces: Sequence[Batch], frames: int) -> Batch:
 
 def batches(rows: Rows, config: TrainConfig, *, start: int, stop: int) -> Iterator[Batch]:
     """This host's share of the global batches `start` to `stop`, with the axes (local devices, rows per device)."""
-    hosts, stop = jax.process_count(), stop + echoes.lead(config.echoes)
+    uses = math.gcd(config.echoes, per_device := config.rows // jax.device_count())
+    hosts, stop = jax.process_count(), stop + echoes.lead(uses)
     dataset = (
         grain.MapDataset.source(rows)
-        .batch(config.rows // config.echoes // jax.device_count())
+        .batch(per_device // uses)
         .batch(jax.local_device_count())
         .slice(slice(start * hosts + jax.process_index(), stop * hosts, hosts))
         .to_iter_dataset(grain.ReadOptions(num_threads=1, prefetch_buffer_size=2))
     )
     fresh = dataset.mp_prefetch(grain.MultiprocessingOptions(config.workers)) if config.workers else dataset
-    return echoes.echoed(fresh, config.echoes, config.model.body)
+    return echoes.echoed(fresh, uses, config.model.body)

@@ -36,7 +36,8 @@ class TrainConfig:
     """Unrelated poses of motion capture per row, for the GCNs alone. One teaches as much as many frames of a motion."""
 
     echoes: int = 1
-    """How often each row is used. Filming one takes as long as learning from it on a CPU, and far longer on a GPU."""
+    """How often each row is used; less often, if a device's rows are no multiple of it. Filming one takes as long as
+    learning from it on a CPU, and far longer on a GPU."""
 
     steps: int = 5_000
     epochs: float = 0.0

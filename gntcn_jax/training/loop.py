@@ -32,8 +32,8 @@ def train(config: TrainConfig, workdir: Path, load: Callable[[str, str], pieces.
     Raises:
         FloatingPointError: The loss or the parameters stopped being finite. No checkpoint holds that state.
     """
-    if config.rows % ((devices := jax.device_count()) * config.echoes):
-        raise InputError(f"rows ({config.rows}) must be a multiple of the number of devices ({devices}) times echoes")
+    if config.rows % jax.device_count():
+        raise InputError(f"rows ({config.rows}) must be a multiple of the number of devices ({jax.device_count()})")
     samplers = [pieces.Sampler(load(name, "train"), config) for name in config.datasets]
     if config.epochs:
         frames = config.epochs * sum(sampler.steps for sampler in samplers)
