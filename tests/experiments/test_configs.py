@@ -17,9 +17,9 @@ def test_every_config_loads(name):
     assert configs.load(name).steps > 0
 
 
-def test_the_paper_config_is_the_papers_recipe():
+def test_the_paper_config_is_the_papers_recipe_at_a_rate_that_does_not_diverge():
     paper = configs.load("paper")
-    assert (paper.epochs, paper.optimizer, paper.learning_rate, paper.loss) == (100, "adam", 1e-3, "squared")
+    assert (paper.epochs, paper.optimizer, paper.learning_rate, paper.loss) == (100, "adam", 2e-4, "squared")
     assert (paper.model, paper.model.gcn_width, paper.model.joint_width) == (models.PAPER, 512, 1024)
 
 
