@@ -21,7 +21,7 @@ from tests import downloads, synthetic
 STEPS = 24
 TINY = (
     "model.gcn_width=4 model.gcn_layers=1 model.bone_gcn=false model.gcn_outputs=2 model.mlp_widths=8 "
-    "model.joint_width=16 model.root_width=4 model.velocity_width=4 model.dilations=3 rows=4 row_frames=32 "
+    "model.joint_width=16 model.root_width=4 model.velocity_width=4 model.dilations=3 rows=4 echoes=2 row_frames=32 "
     f"shortest_piece=8 steps={STEPS} log_every=4 checkpoint_every=8 optimizer=adam validation_split= "
     "model.gated_dilations=3,6 bfloat16=false"
 )
