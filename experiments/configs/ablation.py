@@ -2,7 +2,7 @@
 
     python -m experiments.ablate --workdir=runs/ablation
 
-It makes sixteen runs, each of about half a minute on an H100, or an hour on two cores.
+It makes sixteen runs. A step takes 3 to 6 ms on an H100, and about 0.8 s on two cores.
 """
 
 from gntcn_jax.models.config import ModelConfig

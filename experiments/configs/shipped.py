@@ -3,7 +3,7 @@
     export XLA_FLAGS=--xla_cpu_experimental_ynn_fusion_type=individual_dot    # on a CPU, for speed
     python -m experiments.train --config=shipped --workdir=runs/shipped
 
-A quarter of an hour on an H100, or some nine hours on two cores.
+A quarter of an hour on an H100, or an estimated nine hours on two cores.
 docs/model_card.md has the scores to expect.
 """
 
