@@ -1,13 +1,11 @@
 """The entry point: picks the command, and turns bad input into exit status 2 and one message."""
 
-import atexit
-import gc
 import logging
 import sys
 from collections.abc import Callable, Sequence
 
 from gntcn_jax import progress
-from gntcn_jax.cli import commands, flags
+from gntcn_jax.cli import commands, flags, process
 from gntcn_jax.errors import InputError
 
 # name: (function, what its argument is, the rest of its usage, help)
@@ -38,7 +36,7 @@ _HELP = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    atexit.register(gc.freeze)  # or Python would spend a third of a second on collecting before it ends
+    process.tune()
     logging.basicConfig(format="gntcn: %(message)s", level=logging.WARNING)
     try:
         with progress.shown():

@@ -35,7 +35,7 @@ def flagged(frames: Iterable[Frame]) -> Iterator[tuple[bool, Frame]]:
 
 def _is_cut(before: list[Detail], after: list[Detail]) -> bool:
     """Both lists start at the boundary and lead away from it."""
-    if any(_likeness(a, b) > _ALIKE for a in before for b in after):
+    if any(_likeness(a, b, reach) > _ALIKE for reach in (0, _MAX_SHIFT) for a in before for b in after):
         return False
     # In a whip pan the frames on one side or both do not resemble their neighbours either.
     across = _likeness(before[0], after[0])
@@ -44,12 +44,13 @@ def _is_cut(before: list[Detail], after: list[Detail]) -> bool:
 
 def _detail(frame: Frame) -> Detail:
     """A thumbnail without its broad shading, which any two rooms or landscapes have in common."""
-    small = cv2.resize(frame.grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+    small = cv2.resize(frame.grey, (4 * _SIDE, 4 * _SIDE))  # whole ratios are far quicker to average
+    small = cv2.resize(small, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
     return small - cv2.GaussianBlur(small, (0, 0), 2)
 
 
-def _likeness(a: Detail, b: Detail) -> float:
+def _likeness(a: Detail, b: Detail, reach: int = _MAX_SHIFT) -> float:
     """The normalised correlation at the best shift, which neither a pan nor a change of exposure lowers much."""
     noise = _NOISE**2 * a.size
-    correlation = cv2.matchTemplate(np.pad(a, _MAX_SHIFT), b, cv2.TM_CCORR).max()
+    correlation = cv2.matchTemplate(np.pad(a, reach), b, cv2.TM_CCORR).max() if reach else np.vdot(a, b)
     return float((correlation + noise) / np.sqrt(((a**2).sum() + noise) * ((b**2).sum() + noise)))

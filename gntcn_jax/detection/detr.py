@@ -50,7 +50,7 @@ def distinct(found: Float[np.ndarray, "n 4"], scores: Float[np.ndarray, "n"]) ->
 
 
 def load(path: Path) -> Weights:
-    """The weights as float16, with each batch norm folded into its convolution, and kernels for channels last."""
+    """The weights as bfloat16, with each batch norm folded into its convolution, and kernels for channels last."""
     with safetensors.safe_open(path, "numpy") as file:
         names, read = file.keys(), file.get_tensor
         weights = {name: _stored(read(name)) for name in names if not name.startswith(_BACKBONE)}
@@ -63,9 +63,10 @@ def load(path: Path) -> Weights:
 
 
 def _stored(values: Float[np.ndarray, "*shape"]) -> Array:
+    values = values.astype(jnp.bfloat16)
     if values.ndim == 4:
         values = values[..., 0, 0] if values.shape[-1] == 1 else values.transpose(2, 3, 1, 0)
-    return jax.device_put(values.astype(np.float16, order="C"))
+    return jax.device_put(np.ascontiguousarray(values))
 
 
 def find_people(

@@ -72,7 +72,7 @@ class Journal:
 
     def _write(self, stem: str, parts: Sequence[bytes | bytearray]) -> None:
         arrays = {str(index): np.frombuffer(part, np.uint8) for index, part in enumerate(parts)}
-        npz.write(self._folder / f"{stem}.npz", {"job": self._job, **arrays})
+        npz.write(self._folder / f"{stem}.npz", {"job": self._job, **arrays}, compressed=False)
 
     def _read(self, stem: str, count: int) -> list[bytes]:
         names = list(map(str, range(count)))

@@ -53,10 +53,10 @@ def text(value: np.ndarray) -> str:
     return str(value.astype(str).item())
 
 
-def write(path: Path, arrays: Mapping[str, Any]) -> None:
-    """Writes arrays, compressed, under exactly this name."""
+def write(path: Path, arrays: Mapping[str, Any], *, compressed: bool = True) -> None:
+    """Writes arrays under exactly this name."""
     with atomic.writing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+        (np.savez_compressed if compressed else np.savez)(file, allow_pickle=False, **arrays)
 
 
 def read_keypoints(path: Path | str) -> Keypoints:
