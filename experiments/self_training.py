@@ -3,7 +3,7 @@
     python -m experiments.self_training --weights=runs/per_frame/weights.npz --workdir=runs/table2
 
 It labels the detections of a data set's training split, without its 3D, and trains the weights further with none, a
-tenth and all of those labels. It has been run only on a few sequences, for a few steps.
+tenth and all of those labels. docs/research.md has the figures to expect.
 """
 
 import dataclasses
