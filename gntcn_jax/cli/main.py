@@ -36,7 +36,9 @@ _HELP = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    process.tune()
+    """Without `arguments`, this process is the command."""
+    if arguments is None:
+        process.tune()
     logging.basicConfig(format="gntcn: %(message)s", level=logging.WARNING)
     try:
         with progress.shown():
