@@ -25,7 +25,7 @@ from gntcn_jax.records import Poses
 
 def _only(*names: str) -> refinement.Weights:
     """The body's own ranges and proportions always hold."""
-    kept = {"joint_range_rad", "joint_angle", "shape", "log_size", "network_up_rad", *names}
+    kept = {"joint_range_rad", "joint_angle", "shape", "log_size", "network_up_rad", "held_distance", *names}
     fields = (field.name for field in dataclasses.fields(refinement.Weights))
     return refinement.Weights(**{name: math.inf for name in fields if name not in kept})
 

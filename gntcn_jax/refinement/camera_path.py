@@ -37,6 +37,10 @@ class Curve:
         )
         return cls(spacing_s, knots, np.tile(value, (len(knots), 1)))
 
+    @property
+    def between_s(self) -> Float[np.ndarray, "knots-1"]:
+        return (self.knots[1:] + self.knots[:-1]) / 2 * self.spacing_s
+
     def basis(self, clock: Float[np.ndarray, "t"]) -> scipy.sparse.csr_array:
         """From the knots' values to those at these times. Between far knots it runs straight."""
         position = np.interp(clock / self.spacing_s, self.knots, np.arange(len(self.knots)))
@@ -75,13 +79,15 @@ class Turning(NamedTuple):
         steps = geometry.length(geometry.small_rotation_vector(R_shot_camera[:-1].mT @ R_shot_camera[1:]))
         return cls(clock, np.append(0, np.cumsum(steps)))
 
+    def rad_s(self, times: Float[np.ndarray, "m"]) -> Float[np.ndarray, "m"]:
+        return np.interp(times + 0.5, *self) - np.interp(times - 0.5, *self)
+
 
 def speed_spread(turning: Turning | None, times: Float[np.ndarray, "m"], distance_m: float) -> Float[np.ndarray, "m"]:
     """How fast the camera may well go, when people are usually this far from it. Without `turning` it stands still."""
     if turning is None:
         return np.zeros(len(times))
-    rad_s = np.interp(times + 0.5, *turning) - np.interp(times - 0.5, *turning)
-    return np.minimum(_STILL_M_S + _TRAVEL_M_PER_RAD * rad_s, _SPEED_TIMES_DISTANCE / max(distance_m, 1))
+    return np.minimum(_STILL_M_S + _TRAVEL_M_PER_RAD * turning.rad_s(times), _SPEED_TIMES_DISTANCE / max(distance_m, 1))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,6 +99,7 @@ class Path:
     """A rotation vector's x and y."""
     speeds: Float[np.ndarray, "knots-1"]
     """How fast it may well go between the knots of `place`."""
+    turning_rad_s: Float[np.ndarray, "tilt_knots-1"]
     free: bool = True
 
     @classmethod
@@ -101,8 +108,9 @@ class Path:
     ) -> Self:
         """At the origin. `clock` has the times at which people are seen."""
         place = Curve.constant(np.zeros(3), _PLACE_KNOT_S, clock if turning else None)
-        speeds = speed_spread(turning, (place.knots[1:] + place.knots[:-1]) / 2 * _PLACE_KNOT_S, distance_m)
-        return cls(level, place, Curve.constant(np.zeros(2), _TILT_KNOT_S, clock if turning else None), speeds)
+        tilt = Curve.constant(np.zeros(2), _TILT_KNOT_S, clock if turning else None)
+        speeds = speed_spread(turning, place.between_s, distance_m)
+        return cls(level, place, tilt, speeds, turning.rad_s(tilt.between_s) if turning else np.zeros(0))
 
     def R_world_shot(self, clock: Float[np.ndarray, "t"]) -> Float[np.ndarray, "t 3 3"]:
         return geometry.rotation(np.pad(self.tilt(clock), ((0, 0), (0, 1)))) @ self.level
@@ -128,7 +136,8 @@ class Path:
     def prior(self, weights: Weights) -> tuple[scipy.sparse.csr_array, Float[np.ndarray, "unknowns"]]:
         """E_T on the camera, as a matrix and a gradient: it moves evenly, and its measured turning drifts slowly."""
         place = self.place.roughness(2, weights.camera_acceleration_m_s2) + self.place.roughness(1, self.speeds)
-        matrix = scipy.sparse.block_diag([place, self.tilt.roughness(1, weights.camera_drift_rad_s)], "csr")
+        drift = weights.camera_drift_rad_s + weights.camera_drift_share * self.turning_rad_s
+        matrix = scipy.sparse.block_diag([place, self.tilt.roughness(1, drift)], "csr")
         return matrix, matrix @ np.concatenate([self.place.values.ravel(), self.tilt.values.ravel()])
 
     def moved(self, change: Float[np.ndarray, "unknowns"]) -> Self:

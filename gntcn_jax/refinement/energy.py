@@ -28,6 +28,7 @@ _RISE_IS_SEEN = np.array([1, 1, 6], np.float32)  # the picture tells a rise bett
 _SHAPE_HEIGHT = 0.01  # a miss of this share costs as much as one spread of the shape
 _HEELS = (WHOLE_BODY.pair("heel")[:, None] == CONTACTS).argmax(1)
 _STANDING_M_S = 0.5
+_GUESSED_M = 0.09  # the mean error of a pose of which little is seen
 _JOINTS, _LANDMARKS = slice(len(JOINTS)), slice(len(JOINTS), None)
 
 
@@ -44,6 +45,9 @@ class Weights:
     """Of the depth along each of the networks' bones."""
     network_distance: float = 0.08
     """Of the networks' distance, as a share of it."""
+    held_distance: float = 0.14
+    """Of the distance at which a held pose fits the keypoints, as a share of it, if that pose is a guess."""
+    held_distance_per_s: float = 0.03
     network_up_rad: float = 0.12
     network_velocity: float = 0.1
     """Of the networks' velocities, in their expected errors plus the speed. Narrow: other terms' errors last longer."""
@@ -54,6 +58,8 @@ class Weights:
     camera_acceleration_m_s2: float = 1.0
     camera_drift_rad_s: float = 0.004
     """Of the measured tilt of a camera that turns."""
+    camera_drift_share: float = 0.15
+    """And what it gains from each radian turned, since the lens is not known exactly."""
     pose_prior: float = 4.0
     """In the mixture's own spreads. Wide, since the networks have learnt the same poses."""
     joint_angle: float = 0.6
@@ -141,6 +147,18 @@ def network_distance(scene: Scene, given: Given) -> Term:
         for points in (scene.seen, given.evidence.network)
     )
     return Term(depth, given.weights.network_distance, target, robustness=CAUCHY)
+
+
+def held_distance(scene: Scene, given: Given) -> Term:
+    """E_R: people are about as far away as their pose's size says. A wrong pose, as in sitting, has a wrong size."""
+    doubt = jnp.minimum(given.evidence.errors[:, _JOINTS, :1].mean(1, keepdims=True) / _GUESSED_M, 1)
+    told = given.evidence.velocity_error[:, None, None] < UNKNOWN  # else nothing knows the distance better
+    return Term(scene.farther[:, None, None], jnp.where(told, given.weights.held_distance * doubt**2, 1e-4))
+
+
+def held_distance_smoothness(scene: Scene, given: Given) -> Term:
+    """E_T: that error lasts."""
+    return Term(scene.farther[:, None, None], given.weights.held_distance_per_s, order=1)
 
 
 def network_up(scene: Scene, given: Given) -> Term:
@@ -257,8 +275,8 @@ OF_THE_PERSON: tuple[TermFunction, ...] = (
     joint_smoothness,
 )
 """The terms that only a person's pose and shape change."""
-OF_THE_SHOT: tuple[TermFunction, ...] = (network_up, size)
-"""Those that only gravity and sizes change."""
+OF_THE_SHOT: tuple[TermFunction, ...] = (network_up, size, held_distance, held_distance_smoothness)
+"""Those that only gravity, sizes and held distances change."""
 OF_BOTH: tuple[TermFunction, ...] = (
     reprojection,
     network_image,

@@ -36,19 +36,21 @@ def step(
     state: Unknowns, evidence: Evidence, shared: Shared, body: Body, weights: Weights, patience: float
 ) -> tuple[Unknowns, Path]:
     count, path = len(shared.person), shared.path
-    models = [
-        _model(*chunk, real, weights, np.float32(patience), body=body)
-        for chunk, real in normal_equations.chunks((state, evidence), count)
-    ]
-    blocks, gradient = (np.concatenate(each)[:count].astype(float) for each in zip(*models, strict=True))
+    wide = jax.tree.map(lambda values: values if values.dtype == bool else values.astype(float), (state, evidence))
+    with jax.enable_x64():  # in float32, the rounding of the stiff terms swamps what little tells the slow modes
+        models = [
+            _model(*chunk, real, weights, np.float32(patience), body=body)
+            for chunk, real in normal_equations.chunks(wide, count)
+        ]
+    blocks, gradient = (np.concatenate(each)[:count] for each in zip(*models, strict=True))
 
     if not (np.isfinite(blocks).all() and np.isfinite(gradient).all()):
         raise FloatingPointError("the energy is not finite")
 
-    # From all unknowns to each row's own nine: its place, its size, the camera's place, and the tilt.
+    # From all unknowns to each row's own ten: its place and distance, its size, the camera's place, and the tilt.
     sizes = scipy.sparse.eye_array(len(shared.free_size), format="csr")[shared.person][:, shared.free_size]
     bases = (scipy.sparse.eye_array(count), sizes, *path.bases(shared.clock))
-    parts = np.split(np.eye(gradient.shape[1]), [3, 4, 7], 1)
+    parts = np.split(np.eye(gradient.shape[1]), [4, 5, 8], 1)
     spread = scipy.sparse.hstack(
         [scipy.sparse.kron(basis, part) for basis, part in zip(bases, parts, strict=True)], "csr"
     )
@@ -62,15 +64,17 @@ def step(
     right = spread.T @ gradient.ravel() + np.pad(pull, (others, 0))
 
     # In order of time the matrix is banded, but for the unknowns that last, which come last.
-    order = np.argsort(np.concatenate([shared.clock.repeat(3), _last_seen(shared), path.times()]), kind="stable")
+    order = np.argsort(np.concatenate([shared.clock.repeat(4), _last_seen(shared), path.times()]), kind="stable")
     factors = scipy.sparse.linalg.splu(matrix.tocsr()[order][:, order].tocsc(), "NATURAL", diag_pivot_thresh=0)
     change = np.empty_like(right)
     change[order] = -factors.solve(right[order])
 
-    move, log_size, _ = np.split((spread @ change).reshape(count, -1).astype(np.float32), [3, 4], 1)
+    move, farther, log_size, _ = np.split((spread @ change).reshape(count, -1).astype(np.float32), [3, 4, 5], 1)
     path = path.moved(change[others:])
     return state._replace(
-        position=state.position + move, log_size=state.log_size + log_size[:, 0].clip(-0.2, 0.2)
+        position=state.position + move,
+        farther=state.farther + farther[:, 0],
+        log_size=state.log_size + log_size[:, 0].clip(-0.2, 0.2),
     ), path
 
 
@@ -93,12 +97,13 @@ def _banded(blocks: Float[np.ndarray, "t 3 n n"]) -> scipy.sparse.csr_array:
 def _model(
     state: Unknowns, evidence: Evidence, real: Array, weights: Weights, patience: Array, *, body: Body
 ) -> tuple[Array, Array]:
-    def moved(change: Float[Array, "t 9"]) -> unknowns.Scene:
-        move, log_size, camera, tilt = jnp.split(change, [3, 4, 7], 1)
+    def moved(change: Float[Array, "t 10"]) -> unknowns.Scene:
+        move, farther, log_size, camera, tilt = jnp.split(change, [3, 4, 5, 8], 1)
         R = state.R_world_virtual
         return unknowns.scene(
             state._replace(
                 position=state.position + move,
+                farther=state.farther + farther[:, 0],
                 log_size=state.log_size + log_size[:, 0],
                 camera=state.camera + camera,
                 R_world_virtual=R + geometry.cross(jnp.pad(tilt, ((0, 0), (0, 1)))[:, None], R.mT).mT,
@@ -108,7 +113,7 @@ def _model(
 
     with jax.default_matmul_precision("highest"):
         points = body.points(state.shape, state.pose)
-        scene, linear = jax.linearize(moved, jnp.zeros((len(real), 9)))
-        slopes = jax.vmap(linear, -1, -1)(jnp.broadcast_to(jnp.eye(9), (len(real), 9, 9)))
+        scene, linear = jax.linearize(moved, jnp.zeros((len(real), 10)))
+        slopes = jax.vmap(linear, -1, -1)(jnp.broadcast_to(jnp.eye(10), (len(real), 10, 10)))
         given = Given(evidence, weights, body, 1.0)
         return normal_equations.model(energy.OF_THE_SHOT + energy.OF_BOTH, scene, slopes, given, real, patience)[:2]

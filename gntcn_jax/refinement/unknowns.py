@@ -25,6 +25,8 @@ class Unknowns(NamedTuple):
     """The person's proportions."""
     log_size: Float[Any, "t"]
     """Of their height over the default one."""
+    farther: Float[Any, "t"]
+    """While the pose is held: the log of their distance over the one at which that pose fits the keypoints."""
     camera: Float[Any, "t 3"]
     """Its place in the world, whose floor is z = 0."""
     R_world_virtual: Float[Any, "t 3 3"]
@@ -42,13 +44,16 @@ class Scene(NamedTuple):
     pose: Float[Array, "t coordinates"]
     shape: Float[Array, "t shape"]
     log_size: Float[Array, "t"]
+    farther: Float[Array, "t"]
 
 
 def scene(unknowns: Unknowns, points: Float[Array, "t points 3"]) -> Scene:
     """`points` are the body's, for that shape and pose."""
     seen = unknowns.position[:, None] + skeleton.DEFAULT_HEIGHT_M * rotated(unknowns.rotation, points)
-    world = (unknowns.camera * jnp.exp(-unknowns.log_size)[:, None])[:, None] + rotated(unknowns.R_world_virtual, seen)
-    return Scene(seen, world, unknowns.R_world_virtual, unknowns.pose, unknowns.shape, unknowns.log_size)
+    placed = seen + (jnp.expm1(unknowns.farther)[:, None] * unknowns.position)[:, None]
+    R, camera = unknowns.R_world_virtual, unknowns.camera * jnp.exp(-unknowns.log_size)[:, None]
+    world = camera[:, None] + rotated(R, placed)
+    return Scene(seen, world, R, unknowns.pose, unknowns.shape, unknowns.log_size, unknowns.farther)
 
 
 def rotated(rotation: Float[Array, "t 3 3"], points: Float[Array, "t points 3"]) -> Float[Array, "t points 3"]:

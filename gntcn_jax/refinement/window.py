@@ -95,7 +95,9 @@ class _Window:
         )
         log_size = np.array([each.log_size or 0 for each in people], np.float32)[self._person]
         log_size = np.where(self._free_size[self._person], evidence.usual_log_size, log_size)
-        self._view(Unknowns(*fitting.guess(body, network), shape[self._person], log_size, None, None), path)
+        self._view(
+            Unknowns(*fitting.guess(body, network), shape[self._person], log_size, 0 * log_size, None, None), path
+        )
 
     def _view(self, state: Unknowns, path: Path) -> None:
         """Gives each row its part of the camera's path."""
@@ -116,10 +118,9 @@ class _Window:
         self._view(*placement.step(self._state, self._evidence, shared, self._body, weights, patience))
 
     def own_step(self, weights: Weights, patience: float) -> None:
-        free_shape = self._free_shape[self._person]
-        self._state = articulation.step(
-            self._state, self._evidence, self._person, free_shape, self._body, weights, patience
-        )
+        state, free_shape = self._state, self._free_shape[self._person]
+        state = state._replace(position=state.position * np.exp(state.farther)[:, None], farther=0 * state.farther)
+        self._state = articulation.step(state, self._evidence, self._person, free_shape, self._body, weights, patience)
 
     def solution(self) -> Solution:
         state, R, first = self._state, self._R_shot_virtual, np.unique(self._person, return_index=True)[1]

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from gntcn_jax import geometry, scene, skeleton
 from gntcn_jax.body import limbs
-from gntcn_jax.refinement import adjustment, refine
+from gntcn_jax.refinement import Weights, adjustment, refine
 from gntcn_jax.skeleton import CONTACTS
 from tests import scenes
 
@@ -44,6 +44,21 @@ def test_turning_the_camera_leaves_the_worlds_motion_unchanged(pitch_and_roll):
     person = scenes.stroll()
     turned = solved(person, turn=Rotation.from_euler("XZ", pitch_and_roll, degrees=True))
     assert geometry.length(scenes.in_world(turned)[0] - scenes.in_world(solved(person))[0]).mean() < 0.02
+
+
+def test_someone_whom_the_detector_shrinks_for_a_while_does_not_slide_away():
+    person = scenes.stroll(240, pace=0)
+    poses, keypoints = scenes.film(person)
+    shrunk = np.clip((np.arange(240) - 100) / 40, 0, 1)[:, None, None]
+    away, middle = 0.1 * shrunk * poses.joints[:, :1], poses.camera.project(poses.joints[:, :1])
+    hints = poses.hints._replace(errors=poses.hints.errors * (1 + 2 * shrunk))
+    poses = poses.replace(joints=poses.joints + away, landmarks=poses.landmarks + away, hints=hints)
+    keypoints = keypoints.replace(keypoints=middle + (keypoints.keypoints - middle) / (1 + 0.1 * shrunk))
+    free, held = (
+        np.ptp(refine(poses, keypoints, weights=weights).joints[:, 0, 2])
+        for weights in (Weights(), Weights(held_distance=1e-4))
+    )
+    assert free < 0.1 < held
 
 
 def test_a_child_beside_an_adult_is_small_and_both_are_on_the_floor():
