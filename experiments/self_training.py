@@ -22,6 +22,8 @@ from gntcn_jax.formats import npz
 from gntcn_jax.training import loop
 from gntcn_jax.training.config import TrainConfig
 
+_SETTINGS = ("steps=1000", "shares=1,1", "echoes=2", "detected_share=1", "sitting_share=0", "detector_bias_m=0.022")
+"""With the augmentation of `--config=per_frame`."""
 _EVERY = {"none": 0, "tenth": 10, "all": 1}
 
 
@@ -61,7 +63,7 @@ def table(config: TrainConfig, source: scoring.Task, tests: Sequence[scoring.Tas
 
 def main() -> None:
     given = flags.FLAGS
-    config = configs.load("finetune", ["steps=1000", "shares=1,1", "echoes=2", "detected_share=1", *given.set])
+    config = configs.load("finetune", [*_SETTINGS, *given.set])
     config = dataclasses.replace(config, init_from=str(Path(given.weights).expanduser().resolve()))
     source = scoring.Task(given.dataset, "train", "detections", given.data_dir, given.sequences)
     tests = [scoring.Task(given.dataset, "test", "detections", given.data_dir)]

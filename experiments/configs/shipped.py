@@ -13,6 +13,8 @@ from gntcn_jax.training.config import TrainConfig
 CONFIG = TrainConfig(
     model=WHOLE_BODY,
     datasets=("mocap",),
+    detector_bias_m=0.027,
+    sitting_share=0.13,
     rows=64,
     row_frames=576,
     shortest_piece=40,

@@ -12,7 +12,7 @@ from gntcn_jax import geometry
 from gntcn_jax.animation import feet, rig
 from gntcn_jax.animation.character import SIDES, Character
 from gntcn_jax.animation.rig import FORWARD, LEFT, UP, Rig
-from gntcn_jax.body import opensim
+from gntcn_jax.body import limbs, opensim
 from gntcn_jax.geometry import Z_UP_TO_Y_UP
 from gntcn_jax.motion import Motion
 
@@ -131,10 +131,8 @@ def _reaching(
 ) -> tuple[Turn, Turn]:
     """The turns of thigh and shank between those two places, with the knee pointing as the person's does."""
     rests = np.diff([character.place(bone) for bone in leg], axis=0)
-    (upper, lower), way = geometry.length(rests), ankle - hip
-    reach, hinge = geometry.length(way), source.bones[leg[0]].rotation.apply(LEFT)
-    along = np.clip((reach**2 + upper**2 - lower**2) / (2 * reach), -upper, upper)[:, None]
-    knee = along * geometry.unit(way) + np.sqrt(upper**2 - along**2) * geometry.unit(geometry.cross(way, hinge))
+    way, hinge = ankle - hip, source.bones[leg[0]].rotation.apply(LEFT)
+    knee = limbs.middle_joint(way, hinge, *geometry.length(rests))
     thigh, shank = (
         geometry.axes(-bone, hinge).mT @ geometry.swing(rest, -UP)
         for bone, rest in zip((knee, way - knee), rests, strict=True)

@@ -38,6 +38,15 @@ def trunk_axes(joints: Float[np.ndarray, "t points 3"], sides: np.ndarray) -> Fl
     return geometry.axes(joints[:, THORAX] - joints[:, PELVIS], joints[:, sides[0]] - joints[:, sides[1]])
 
 
+def middle_joint(
+    way: Float[np.ndarray, "*batch 3"], hinge: Float[np.ndarray, "*batch 3"], upper: float, lower: float
+) -> Float[np.ndarray, "*batch 3"]:
+    """From a limb's start to its knee or elbow, where two bones of these lengths reach along `way`."""
+    reach = geometry.length(way)
+    cosine = np.clip((reach**2 + upper**2 - lower**2) / (2 * reach * upper), -1, 1)[..., None]
+    return upper * (cosine * geometry.unit(way) + np.sqrt(1 - cosine**2) * geometry.unit(geometry.cross(way, hinge)))
+
+
 class Limbs(NamedTuple):
     """Unit vectors of the left and the right leg or arm."""
 

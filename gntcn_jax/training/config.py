@@ -22,6 +22,10 @@ class TrainConfig:
     """Of the first data set; empty for none."""
     augmented_share: float = 0.95
     """Of the pieces with true 2D: how many get noise, random confidences, occlusions and crops."""
+    detector_bias_m: float = 0.022
+    """The largest spread of such a detector's errors that never average out."""
+    sitting_share: float = 0.0
+    """Of the pieces of motion capture: how many are put on a chair or on the floor, with made-up legs."""
     detected_share: float = 1.0
     """Of the pieces that have stored detections: how many use them rather than true 2D."""
     restaged_share: float = 0.0

@@ -42,13 +42,14 @@ def corrupt(
     focal_px: float,
     rng: np.random.Generator,
     *,
+    bias_m: float,
     stills: bool = False,
     marked_above_m: Float[np.ndarray, "points"] | float = 0.0,
 ) -> tuple[Float[np.ndarray, "t points 2"], Float[np.ndarray, "t points"]]:
     """The pixels and confidences of one random detector. `points` is the whole body's truth in the camera frame.
 
     With `stills` the frames are unrelated, so each keeps enough joints to be read on its own. `marked_above_m` is
-    how far up the trunk from the truth this layout's keypoints usually lie.
+    how far up the trunk from the truth this layout's keypoints usually lie. `bias_m` is `TrainConfig`'s.
     """
     count, pixels_per_m = len(points), focal_px / points[:, [PELVIS], 2:]
     flat = ((pixels - pixels[:, [PELVIS]]) / pixels_per_m).astype(np.float32)
@@ -68,7 +69,7 @@ def corrupt(
     scores[:, _LANDMARKS] *= (rng.random(_KINDS.max() + 1) > 0.06)[_KINDS]  # files that keep only some of a layout
 
     # A detector's idea of a point is fixed to the body and to the view of it, and is no part of its doubt.
-    found = flat + error + _bias(flat, points, confidence, marked_above_m, count if stills else 1, rng)
+    found = flat + error + _bias(flat, points, confidence, marked_above_m, bias_m, count if stills else 1, rng)
     if rng.random() < 0.35:
         found = np.where(_swaps(flat, occluded, rng)[..., None], found[:, WHOLE_BODY.mirrored] + 0.5 * error, found)
     if rng.random() < 0.15:
@@ -99,12 +100,13 @@ def _bias(
     points: Float[np.ndarray, "t points 3"],
     confidence: Float[np.ndarray, "t points"],
     marked_above_m: Float[np.ndarray, "points"] | float,
+    bias_m: float,
     count: int,
     rng: np.random.Generator,
 ) -> Float[np.ndarray, "t points 2"]:
     """Errors that no amount of time averages out. Keypoints of all 17 joints are often a capture's own projection."""
     exact = confidence[0, : len(JOINTS)].all()
-    level = rng.uniform(0, 0.012) if exact else rng.uniform(0.002, 0.022)
+    level = rng.uniform(0, 0.012) if exact else rng.uniform(0.002, bias_m)
     axes = limbs.trunk_axes(points, SHOULDERS)
     on_body = bodies.symmetric_offsets(count, rng) * (level * _RELATIVE_ERROR)
     on_body[..., geometry.UP] += marked_above_m

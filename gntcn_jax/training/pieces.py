@@ -14,7 +14,7 @@ from gntcn_jax.camera import Camera
 from gntcn_jax.errors import InputError
 from gntcn_jax.lifting import resample
 from gntcn_jax.skeleton import JOINTS, WHOLE_BODY
-from gntcn_jax.training import noise, restaging, simulation
+from gntcn_jax.training import noise, restaging, simulation, sitting
 from gntcn_jax.training.captures import Capture
 from gntcn_jax.training.config import TrainConfig
 from gntcn_jax.training.draws import log_uniform
@@ -80,7 +80,14 @@ class Sampler:
             donor = _captured(*self._random_frame(rng), count, rng)
             to_and_fro = np.pad(np.arange(len(donor.joints)), (0, count - len(donor.joints)), "reflect")
             motion = motion.with_arms_of(donor.take(to_and_fro))
-        return simulation.view(motion, rng, augment=rng.random() < self._config.augmented_share), None
+        return self._view(motion, rng), None
+
+    def _view(self, motion: Capture, rng: np.random.Generator, *, stills: bool = False) -> View:
+        config = self._config
+        if config.sitting_share and rng.random() < config.sitting_share:
+            motion = sitting.seated(motion, rng, stills=stills)
+        augment = rng.random() < config.augmented_share
+        return simulation.view(motion, rng, augment=augment, stills=stills, bias_m=config.detector_bias_m)
 
     @property
     def has_stills(self) -> bool:
@@ -92,7 +99,7 @@ class Sampler:
         poses, donors = (self._pool.take(rows) for rows in rng.integers(len(self._pool.joints), size=(2, count)))
         poses = poses.with_arms_of(donors) if rng.random() < _BORROWED_ARMS_SHARE else poses
         poses = poses.mirrored() if rng.random() < 0.5 else poses
-        return simulation.view(poses, rng, augment=rng.random() < self._config.augmented_share, stills=True)
+        return self._view(poses, rng, stills=True)
 
     def _locate(self, quantiles: Float[np.ndarray, "n"]) -> tuple[Int[np.ndarray, "n"], Int[np.ndarray, "n"]]:
         """The examples, and the frames in them, at which the weights add up to these shares of their total."""
@@ -180,7 +187,9 @@ def _filmed(
                 np.arange(len(WHOLE_BODY)) < len(JOINTS), np.arange(len(WHOLE_BODY)), WHOLE_BODY.parents
             )
             present = np.pad(confidence, ((0, 0), (0, len(WHOLE_BODY) - len(JOINTS))))
-            found = noise.corrupt(pixels[:, stand_ins], present, joints[:, stand_ins], fx, rng)
+            found = noise.corrupt(
+                pixels[:, stand_ins], present, joints[:, stand_ins], fx, rng, bias_m=config.detector_bias_m
+            )
             pixels, confidence = (each[:, : len(JOINTS)] for each in found)
     view = View(camera, tuple(example["image_size"].tolist()), joints, example["up"][None], pixels, confidence)
     return _mirrored(view) if rng.random() < 0.5 else view, resample.Grid(np.arange(len(joints)) / fps)

@@ -13,6 +13,7 @@ from gntcn_jax.skeleton import JOINTS, WHOLE_BODY
 from gntcn_jax.training import bodies, cameras, draws, noise
 from gntcn_jax.training.bodies import Convention
 from gntcn_jax.training.captures import Capture
+from gntcn_jax.training.config import TrainConfig
 from gntcn_jax.training.draws import log_uniform, pick
 
 IMAGE_SIZE = (1920, 1080)
@@ -67,7 +68,13 @@ class View:
 
 
 def view(
-    motion: Capture, rng: np.random.Generator, *, augment: bool = True, stills: bool = False, camera: str | None = None
+    motion: Capture,
+    rng: np.random.Generator,
+    *,
+    augment: bool = True,
+    stills: bool = False,
+    camera: str | None = None,
+    bias_m: float = TrainConfig.detector_bias_m,
 ) -> View:
     """Films a motion on a random body, in a random 2D layout. `augment` adds a detector's errors and occlusions.
 
@@ -97,7 +104,14 @@ def view(
         points = points + (1 / zoom - 1) * points[:, [PELVIS]]
     if augment:
         pixels, confidence = noise.corrupt(
-            pixels, confidence, points, lens.fx, rng, stills=stills, marked_above_m=convention.marked_above_m
+            pixels,
+            confidence,
+            points,
+            lens.fx,
+            rng,
+            stills=stills,
+            bias_m=bias_m,
+            marked_above_m=convention.marked_above_m,
         )
     up = path.R_world_camera[:, 2] * (not tumbled)  # it does not move as gravity would have it
     return View(lens, IMAGE_SIZE, points, up, pixels, confidence, contact=motion.contact, height_m=height, **told)

@@ -79,7 +79,7 @@ def test_mirroring_keeps_left_on_the_left():
 def test_augmentation_occludes_crops_and_loses_frames_and_its_confidences_follow_its_errors():
     joints, rng = (scenes.stroll(80).points - (0, 0, 1.2)) @ scenes.LEVEL, np.random.default_rng(0)
     pixels = synthetic.CAMERA.project(joints)
-    draws_ = [noise.corrupt(pixels, np.ones((80, 29)), joints, 1100, rng) for _ in range(150)]
+    draws_ = [noise.corrupt(pixels, np.ones((80, 29)), joints, 1100, rng, bias_m=0.022) for _ in range(150)]
     noisy, scores = map(np.array, zip(*draws_, strict=True))
     errors = np.linalg.norm(noisy - pixels, axis=-1)
     assert errors[(scores > 0) & (scores < 0.5)].mean() > 2 * errors[scores >= 0.5].mean()
