@@ -22,6 +22,8 @@ INSIDE = 10
 TYPICAL_GAP_S = 0.2
 REAL_AFTER_S = 0.15
 """A track seen for this long is as likely a person as a phantom."""
+BRIEF_S = 0.5
+"""A shorter track shows no course, and may be of two people who cross."""
 SURENESS = (0.99, 0.95, 0.8, 0.6, 0.4, 0.0, 0.0)
 """The probability that a link needs in each round. Longer tracks tell more, so the doubtful links wait."""
 _INSIDE_M = 1.0
@@ -36,6 +38,8 @@ def join(sightings: Sightings, tracklet: Int[np.ndarray, "n"]) -> Int[np.ndarray
         _, first_rows, track = np.unique(track, return_index=True, return_inverse=True)
         before, after, odds = _candidates(sightings, track, first_rows)
         chosen = _choose(before, after, _probabilities(before, after, odds), sureness) & (odds > 1)
+        if sureness:
+            chosen &= _one_at_a_time(before, after, odds * chosen, ends.total(track, sightings.duration) < BRIEF_S)
         links = sparse.coo_array((odds[chosen], (before[chosen], after[chosen])), shape=(len(first_rows),) * 2)
         track = sparse.csgraph.connected_components(links, directed=False)[1][track]
     return track
@@ -109,3 +113,14 @@ def _choose(
     for end in (before, after):
         chosen &= np.isin(np.arange(len(order)), order[np.unique(end[order], return_index=True)[1]])
     return chosen
+
+
+def _one_at_a_time(
+    before: Int[np.ndarray, "m"],
+    after: Int[np.ndarray, "m"],
+    odds: Float[np.ndarray, "m"],
+    brief: Bool[np.ndarray, "k"],
+) -> Bool[np.ndarray, "m"]:
+    """A brief track takes only the better of its links in a round, so that the other is judged by the longer track."""
+    onward, back = (np.bincount(end, odds, len(brief)) for end in (before, after))
+    return ~(brief[before] & (back[before] >= odds)) & ~(brief[after] & (onward[after] > odds))

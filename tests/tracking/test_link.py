@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gntcn_jax import skeleton, tracking
+from gntcn_jax.tracking import joining
 from tests import synthetic
 from tests.synthetic import CAMERA, walk
 
@@ -47,6 +48,12 @@ def test_two_cross_while_one_is_hidden_for_three_seconds(fps, speed, depth):
 def test_two_cross_while_both_are_hidden():
     truth = hide(crossing(), 0, 1.5, 4.5)
     assert_same(link(truth), truth)
+
+
+def test_a_brief_track_is_no_bridge_between_two_others_within_one_round():
+    before, after, odds = np.arange(4), np.arange(1, 5), np.array([5.0, 9.0, 2.0, 3.0])
+    kept = joining._one_at_a_time(before, after, odds, np.array([False, True, False, False, True]))
+    assert kept.tolist() == [False, True, True, True]
 
 
 def test_depth_tells_two_people_on_one_line_of_sight_apart():
