@@ -89,7 +89,7 @@ class Benchmark:
     def variants(self) -> Iterator[Row]:
         variants = [("--norender",), (), ("--norender", "--detector=blazepose-heavy")]
         plain, rendered, heavy, four = commands.quickest(
-            [*(self._run(30, *each) for each in variants), self._run(30, "--norender", copies=4)], repeats=1
+            [*(self._run(30, *each) for each in variants), self._run(30, "--norender", copies=4)], repeats=2
         )
         yield Row("`run` with overlay and viewer, s", rendered.seconds, "`--norender`", plain.seconds, at_most=1.6)
         yield Row("`--detector=blazepose-heavy`, s", heavy.seconds, "the default", plain.seconds)

@@ -54,7 +54,12 @@ class Runner:
     ) -> None:
         self._span, self._detector = {"start": start, "end": end, "fps": fps}, detector
         self.settings = Options.of(**options)
-        self.weights = _load(self.settings)
+        if self.settings.weights or self.settings.smpl:
+            _ = self.weights  # a bad file is refused before the slow stages
+
+    @functools.cached_property
+    def weights(self) -> weight_files.Weights:
+        return _load(self.settings)
 
     @functools.cached_property
     def detector(self) -> "Detector":

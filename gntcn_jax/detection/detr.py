@@ -34,6 +34,7 @@ class PersonFinder:
         self._weights = load(downloads.fetch(downloads.DETR, model_dir))
 
     def find(self, image: Image) -> Float[np.ndarray, "people 4"]:
+        memory.give_back()  # a run's memory peaks here
         found, scores = find_people(self._weights, image, pixels=_PIXELS)
         memory.give_back()
         return distinct(found, scores)

@@ -14,7 +14,7 @@ from gntcn_jax.formats.video import Video
 
 Stride = tuple[bool, list[Frame]]
 """Whether a cut comes before the frames, and the frames."""
-_AHEAD_BYTES, _AHEAD = 40 * 2**20, 2
+_AHEAD_BYTES, _AHEAD = 24 * 2**20, 2
 _MOST_FRAMES = 32
 
 
