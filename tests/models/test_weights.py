@@ -14,7 +14,8 @@ def test_the_shipped_weights_are_small_and_from_motion_capture_alone():
     provenance = json.loads(shipped.provenance)
     assert shipped.config == config.WHOLE_BODY
     assert weights.SHIPPED.stat().st_size < 25e6
-    assert (provenance["datasets"], provenance["init_from"]) == (["mocap"], "")
+    first, second = provenance["mean_of"]
+    assert (first["datasets"], first["init_from"], second["datasets"]) == (["mocap"], "", ["mocap"])
 
 
 def test_saving_and_loading_changes_nothing(tmp_path):
