@@ -1,4 +1,4 @@
-"""`jax.jit` that can keep its work on disk.
+"""`jax.jit` that keeps its work on disk.
 
 JAX's own cache spares a second run the compiling, but not the tracing, which takes longer than lifting a short clip.
 """
@@ -6,14 +6,15 @@ JAX's own cache spares a second run the compiling, but not the tracing, which ta
 import contextlib
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+from jax.experimental.compilation_cache import compilation_cache
 
-from gntcn_jax import fingerprints, memory
+from gntcn_jax import cache, fingerprints, memory
 from gntcn_jax.errors import InputError
 from gntcn_jax.formats import npz
 
@@ -23,12 +24,31 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def keep_in(folder: Path) -> None:
-    """From now on, in the whole process. A `JAX_COMPILATION_CACHE_DIR` of the user's holds JAX's part."""
+    """Traces too, from now on. It is for commands: a program could patch a function, and spoil the traces of all."""
     global _folder
     _folder = folder
-    if not jax.config.values[_JAX_FOLDER]:
-        jax.config.update(_JAX_FOLDER, str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+@contextlib.contextmanager
+def _jax_cache() -> Iterator[Path]:
+    """The user's `JAX_COMPILATION_CACHE_DIR`; or else ours, without leaving a change in their program's JAX."""
+    if theirs := jax.config.values[_JAX_FOLDER]:
+        yield Path(theirs)
+        return
+
+    def switch(settings: dict[str, Any]) -> None:
+        for name, value in settings.items():
+            jax.config.update(name, value)
+        compilation_cache.reset_cache()
+
+    folder = _folder or cache.folder() / "compiled"
+    ours = {_JAX_FOLDER: str(folder), "jax_persistent_cache_min_compile_time_secs": 0}
+    before = {name: jax.config.values[name] for name in ours}
+    switch(ours)
+    try:
+        yield folder
+    finally:
+        switch(before)
 
 
 class Function:
@@ -53,9 +73,23 @@ class Function:
 
 
 def _compile(function: Callable[..., Any], name: str, leaves: list[Any], signature: object) -> Callable[..., Any]:
-    if _folder is None:
-        return jax.jit(function).lower(*leaves).compile()
-    path = _folder / f"{name}-{fingerprints.of(signature, jax.__version__, jax.default_backend())}.npz"
+    call = function if _folder is None else _traced(function, _folder, name, leaves, signature)
+    call.__name__ = name
+    with _jax_cache() as folder, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        executable = jax.jit(call).lower(*leaves).compile()
+    # JAX does not write its entries atomically, and never replaces one that is broken.
+    if any("persistent compilation cache" in str(warning.message) for warning in caught):
+        with contextlib.suppress(OSError):
+            for entry in folder.glob(f"jit_{name}-*"):
+                entry.unlink()
+    return executable
+
+
+def _traced(
+    function: Callable[..., Any], folder: Path, name: str, leaves: list[Any], signature: object
+) -> Callable[..., Any]:
+    path = folder / f"{name}-{fingerprints.of(signature, jax.__version__, jax.default_backend())}.npz"
     try:
         with npz.opened(path) as arrays:  # the zip's checksum finds damage
             npz.require(arrays, "traced")
@@ -63,19 +97,7 @@ def _compile(function: Callable[..., Any], name: str, leaves: list[Any], signatu
     except InputError:
         traced = jax.export.export(jax.jit(function))(*leaves).serialize()
         with contextlib.suppress(OSError):  # a full or read-only cache only costs time
-            _folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
             npz.write(path, {"traced": np.frombuffer(traced, np.uint8)})
 
-    def call(*leaves: Any) -> Any:
-        return jax.export.deserialize(traced).call(*leaves)
-
-    call.__name__ = name
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        executable = jax.jit(call).lower(*leaves).compile()
-    # JAX does not write its entries atomically, and never replaces one that is broken.
-    if any("persistent compilation cache" in str(warning.message) for warning in caught):
-        with contextlib.suppress(OSError):
-            for entry in Path(jax.config.values[_JAX_FOLDER]).glob(f"jit_{name}-*"):
-                entry.unlink()
-    return executable
+    return lambda *leaves: jax.export.deserialize(traced).call(*leaves)

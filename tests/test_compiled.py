@@ -14,16 +14,19 @@ def scaled(values, *, by):
     print("traced")
     return by * values["a"]
 
-compiled.keep_in(pathlib.Path(sys.argv[1]))
-compiled.jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+if sys.argv[1:]:
+    compiled.keep_in(pathlib.Path(sys.argv[1]))
 print(*(scaled({"a": np.arange(size)}, by=by).sum() for size, by in [(3, 2), (3, 5), (4, 2), (3, 2)]))
+assert compiled.jax.config.values["jax_compilation_cache_dir"] is None
 """
 
 
-def start(folder):
+def start(*folder, **variables):
     environment = {name: value for name, value in os.environ.items() if "CACHE" not in name}
-    command = [sys.executable, "-c", SCRIPT, folder]
-    return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    command = [sys.executable, "-c", SCRIPT, *folder]
+    return subprocess.Popen(
+        command, env=environment | variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
 
 
 def traces(process):
@@ -41,6 +44,11 @@ def test_two_runs_share_the_cache_and_a_broken_one_mends_itself(tmp_path):
         os.truncate(path, 40)
     assert traces(start(tmp_path)) == 3
     assert not any(path.exists() and path.stat().st_size == 40 for path in ours)
+
+
+def test_a_program_keeps_compiled_code_but_no_traces(tmp_path):
+    assert traces(start(GNTCN_CACHE=str(tmp_path))) == 3
+    assert {path.name.partition("-")[0] for path in (tmp_path / "compiled").glob("*scaled*")} == {"jit_scaled"}
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
