@@ -10,10 +10,10 @@ from gntcn_jax import geometry
 from gntcn_jax.detection.detector import Box, Sighting
 from gntcn_jax.detection.frames import Frame, Person
 
-_MAX_JUMP, _MAX_SWEEP = 0.15, 0.12
+_MAX_JUMP, _MAX_SWEEP = 0.15, 0.063
 """In body sizes. A body that is off course by the first is a surprise. Between two looks, no joint should move
 by more than the second."""
-_BRISK_S = 0.035
+_BRISK_S = 1 / 15
 """Between looks that are further apart, it must be less in proportion."""
 MAX_UNLIKENESS = 0.2
 _APPEARANCE_MEMORY_S, _VELOCITY_MEMORY_S = 0.5, 0.125

@@ -103,7 +103,8 @@ def test_after_a_kill_the_same_command_carries_on():
 
 @pytest.mark.parametrize("victim", ["40.npz", "state.npz", "poses.npz"])
 def test_after_a_full_disk_the_same_command_carries_on(victim, monkeypatch, capsys):
-    save = np.savez_compressed
+    writer = "savez_compressed" if victim == "poses.npz" else "savez"
+    save = getattr(np, writer)
 
     def until_full(file, **arrays):
         if Path(file.name).name == victim and Counting.looks > 50:
@@ -112,7 +113,7 @@ def test_after_a_full_disk_the_same_command_carries_on(victim, monkeypatch, caps
         save(file, **arrays)
 
     with monkeypatch.context() as patch:
-        patch.setattr(np, "savez_compressed", until_full)
+        patch.setattr(np, writer, until_full)
         assert run()[0] == 2
     assert "No space left" in capsys.readouterr().err
     assert names() == [results.UNFINISHED]
