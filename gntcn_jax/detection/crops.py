@@ -13,7 +13,7 @@ from gntcn_jax.formats.display import Image
 SIDE = 256
 _RADII = 2.25
 """A crop's side in body radii. MediaPipe takes 2.5; a tighter crop holds less of the neighbours."""
-_MAX_GAIN, _FINER_FROM = 2.5, (1.5, 5.5)
+_MAX_GAIN = 2.5
 NOBODY = np.zeros((SIDE, SIDE), np.float32)
 
 
@@ -77,8 +77,8 @@ class CroppedSighting(Sighting):
 
 def cut_out(image: Image, crop: Crop) -> Float[np.ndarray, "256 256 3"]:
     """RGB from 0 to 1."""
-    # A sample of warpAffine's covers two pixels each way, so a large person is sampled finer and then averaged.
-    fine = 1 + int(np.searchsorted(_FINER_FROM, crop.radius * _RADII / SIDE))
+    # warpAffine does not low-pass, so a large person is sampled finer than needed and then averaged.
+    fine = int(np.clip(np.round(crop.radius * _RADII / SIDE), 1, 3))
     sampled = _warp(image, crop.to_image / (fine, fine, 1), fine * SIDE, cv2.BORDER_REPLICATE)
     return cv2.resize(sampled, (SIDE, SIDE), interpolation=cv2.INTER_AREA) * np.float32(1 / 255)
 

@@ -1,4 +1,3 @@
-import cv2
 import numpy as np
 import pytest
 
@@ -11,7 +10,6 @@ from gntcn_jax.detection.crops import Crop, Silhouette
 def test_a_spot_in_the_crop_maps_back_to_its_place(radius, turn, mirror):
     image = np.zeros((400, 400, 3), np.uint8)
     image[176:184, 206:214] = 255
-    image = cv2.GaussianBlur(image, (0, 0), 1)  # as any lens does
     crop = Crop(np.array([200.0, 200]), np.array([0.0, -radius])).changed(turn=turn, mirror=mirror)
     weights = crops.cut_out(image, crop)[..., 0]
     y, x = (np.average(axis + 0.5, weights=weights) for axis in np.indices(weights.shape))
